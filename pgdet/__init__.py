@@ -1,0 +1,24 @@
+"""Object detection in indoor 3D scans.
+
+Everything is imported on first use, so that ``pgdet --help`` does not wait for torch.
+"""
+
+import importlib
+import importlib.util
+from typing import TYPE_CHECKING, Any
+
+from pgdet.errors import InputError
+
+if TYPE_CHECKING:
+    from pgdet.inference import load
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "load"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "load":
+        return importlib.import_module("pgdet.inference").load
+    if not name.startswith("_") and importlib.util.find_spec(f"pgdet.{name}"):
+        return importlib.import_module(f"pgdet.{name}")
+    raise AttributeError(f"module 'pgdet' has no attribute {name!r}")

@@ -1,0 +1,42 @@
+"""Points in boxes. A point on a face is inside."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pgdet.boxes.geometry import as_boxes, turn
+from pgdet.ops.kernels.jit import as_array, kernel
+
+
+def points_in_boxes(pos: Tensor, boxes: Tensor) -> Tensor:
+    """Whether each point of ``pos`` (N, 3) lies in each box, as (N, K).
+
+    ``boxes`` is (K, 7), or (N, K, 7) to give each point boxes of its own.
+    """
+    local = turn(pos.unsqueeze(1) - boxes[..., :3], -boxes[..., 6])
+    return (local.abs() <= boxes[..., 3:6] / 2).all(-1)
+
+
+def holds_points(boxes: Tensor, pos: Tensor, count: int) -> Tensor:
+    """Whether each box (K, 7) holds at least ``count`` points. It stops counting there, and builds no table."""
+    held = _holds(as_array(as_boxes(boxes), torch.float64), as_array(pos), count)
+    return torch.from_numpy(held).to(boxes.device)
+
+
+@kernel
+def _holds(boxes: np.ndarray, pos: np.ndarray, count: int) -> np.ndarray:
+    held = np.empty(len(boxes), np.bool_)
+    for row, box in enumerate(boxes):
+        x, y, z, length, width, height, yaw = box
+        cos, sin = math.cos(yaw), math.sin(yaw)
+        found = start = 0
+        while found < count and start < len(pos):
+            for point in pos[start : start + 256]:  # A stretch with no exit vectorises.
+                dx, dy, dz = point[0] - x, point[1] - y, point[2] - z
+                along, across = dx * cos + dy * sin, dy * cos - dx * sin
+                found += (abs(along) <= length / 2) & (abs(across) <= width / 2) & (abs(dz) <= height / 2)
+            start += 256
+        held[row] = found >= count
+    return held

@@ -1,0 +1,5 @@
+"""The ``pgdet`` command: arguments and messages."""
+
+from pgdet.cli.entry import main
+
+__all__ = ["main"]

@@ -1,0 +1,138 @@
+"""The arguments of every command."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pgdet
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="pgdet", description="Find objects in indoor 3D scans.")
+    parser.add_argument("--version", action="version", version=f"pgdet {pgdet.__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, module: str, summary: str, *shared: Callable[[Any], None]) -> Callable[..., Any]:
+        child = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        child.set_defaults(module=module)
+        common = child.add_argument_group("common options")
+        for add in shared:
+            add(common.add_argument)
+        common.add_argument("--traceback", action="store_true", help="show where an error arose")
+        return child.add_argument
+
+    add = command("demo", "demo", "detect in a generated room, and compare with the truth", _gin, _device)
+    add("--room", type=_count(0), default=0, metavar="N", help="which room (default: 0)")
+
+    add = command("detect", "detect", "find the objects in scans", _weights, _gin, _seed, _device)
+    add("scans", nargs="+", type=Path, metavar="SCAN", help="a .ply, .npy or .npz file")
+    add("--out", type=Path, metavar="FILE.json|DIR", help="write JSON there; several scans need a folder")
+    add(
+        "--min-score",
+        type=_share,
+        default=0.3,
+        metavar="S",
+        help="leave out weaker detections (default: 0.3)",
+    )
+    add("--up", metavar="AXIS", help="the axis that points up: z (default), y, x, or as in --up=-y")
+    add("--unit", help="the scan's unit: m (default), cm, mm, ft or in")
+
+    add = command("train", "train", "train a model from gin files", _data("train"), _gin, _seed, _device)
+    add("--out", type=Path, required=True, metavar="RUN", help="a new folder for weights and logs")
+    add("--workers", type=_count(0), default=0, metavar="N", help="processes that load data (default: 0)")
+
+    add = command(
+        "evaluate", "evaluate", "score weights on labelled data", _weights, _data("val"), _gin, _seed, _device
+    )
+    add("--repeats", type=_count(1), default=1, metavar="N", help="average over N seeds, from --seed up")
+    add("--out", type=_file(".json"), metavar="FILE.json", help="also write the scores there")
+
+    add = command("import", "convert", "convert a checkpoint of VoteNet, mmdetection3d or Scan2Cap", _gin)
+    add("checkpoint", type=Path, metavar="CHECKPOINT")
+    add(
+        "--out",
+        type=_file(".safetensors"),
+        required=True,
+        metavar="W.safetensors",
+        help="the weights file to write",
+    )
+    add("--mean-sizes", type=Path, metavar="FILE.npz", help="its size templates, which Scan2Cap's need")
+    add("--heading", choices=("cw", "ccw"), help="for mmdetection3d on SUN RGB-D: cw before its version 1.0")
+    return parser
+
+
+def _gin(add: Callable[..., Any]) -> None:
+    repeated = {"action": "append", "default": []}
+    add(
+        "--gin_file",
+        **repeated,
+        metavar="FILE",
+        help="a gin file, or a shipped one such as models/votenet.gin",
+    )
+    add("--gin_param", **repeated, metavar="BINDING", help="a binding such as 'Clustering.count = 128'")
+    add(
+        "--import",
+        **repeated,
+        dest="imports",
+        metavar="MODULE",
+        help="a module or .py file with your own parts",
+    )
+
+
+def _weights(add: Callable[..., Any]) -> None:
+    add("--weights", type=Path, metavar="W", help="a weights file (default: the bundled starter model)")
+
+
+def _seed(add: Callable[..., Any]) -> None:
+    add(
+        "--seed", type=_count(0), default=0, metavar="N", help="one seed always gives one result (default: 0)"
+    )
+
+
+def _device(add: Callable[..., Any]) -> None:
+    add("--device", default="cpu", help="a torch device (default: cpu)")
+
+
+def _data(split: str) -> Callable[[Any], None]:
+    def add_data(add: Callable[..., Any]) -> None:
+        add(
+            "--data",
+            required=True,
+            metavar="DIR",
+            help="a data set's folder, or 'generated' for generated rooms",
+        )
+        add(
+            "--split", choices=("train", "val", "all"), default=split, help=f"which scenes (default: {split})"
+        )
+
+    return add_data
+
+
+def _count(least: int) -> Callable[[str], int]:
+    def count(text: str) -> int:
+        if not least <= int(text) < 2**32:
+            raise argparse.ArgumentTypeError(f"must be from {least} to {2**32 - 1}")
+        return int(text)
+
+    return count
+
+
+def _share(text: str) -> float:
+    try:
+        if 0 <= float(text) <= 1:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError("must be a number from 0 to 1")
+
+
+def _file(suffix: str) -> Callable[[str], Path]:
+    """Insisting on the suffix keeps a slip from overwriting an input."""
+
+    def file(text: str) -> Path:
+        if Path(text).suffix.lower() != suffix:
+            raise argparse.ArgumentTypeError(f"must end in {suffix}")
+        return Path(text)
+
+    return file

@@ -1,0 +1,55 @@
+"""Runs a command, and turns what users can mend into one line."""
+
+import importlib
+import logging
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from pgdet.cli.arguments import build_parser
+from pgdet.errors import InputError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns the exit status."""
+    args = build_parser().parse_args(argv)
+    logger = logging.getLogger("pgdet")
+    logger.handlers, logger.propagate = [_StandardError()], False
+    logger.setLevel(logging.INFO)
+    try:
+        for module in getattr(args, "imports", ()):
+            _import_parts(module)
+        # Imported only now, so that --help does not wait for torch.
+        return importlib.import_module(f"pgdet.cli.{args.module}").run(args) or 0
+    except (InputError, OSError) as error:
+        if args.traceback:
+            raise
+        report(error)
+        return 1
+    except KeyboardInterrupt:
+        print("pgdet: interrupted", file=sys.stderr)
+        return 130
+
+
+def report(error: Exception) -> None:
+    about_file = isinstance(error, OSError) and error.filename
+    message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and about_file else error
+    print(f"pgdet: error: {message}", file=sys.stderr)
+
+
+class _StandardError(logging.Handler):
+    """Looks the stream up for each message, since progress bars replace it while they run."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr, flush=True)
+
+
+def _import_parts(module: str) -> None:
+    """Import a module by its name, also from the current folder, or by the path of its file."""
+    path = Path(module)
+    folder, name = (path.parent, path.stem) if path.suffix == ".py" else (Path(), module)
+    sys.path.append(str(folder.resolve()))
+    try:
+        importlib.import_module(name)
+    except ImportError as error:
+        raise InputError(f"--import {module}: {error}") from error

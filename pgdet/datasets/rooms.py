@@ -1,0 +1,141 @@
+"""Generated rooms: labelled scenes that need no download and no licence."""
+
+import math
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch_geometric.data import Data
+
+from pgdet.boxes import hulls, turn, wrap_angle
+from pgdet.datasets.floor_plan import Piece, furnish
+from pgdet.datasets.furniture import DESIGNS
+from pgdet.datasets.scenes import Scenes, labelled_scene
+from pgdet.errors import require_choice, require_count
+from pgdet.models import ObjectClasses
+from pgdet.wiring import part
+
+_BACKGROUND = -1
+
+
+@part("split")
+class GeneratedRooms(Scenes):
+    """Furnished rooms, each a function of the seed, the split and its number.
+
+    Args:
+        split: ``"train"`` or ``"val"``. They share no room.
+        train_count: Rooms in the training split.
+        val_count: Rooms in the validation split.
+        yawed: Whether rooms and furniture are turned freely. If not, boxes are axis-aligned.
+        points: Points drawn on each room's surfaces, before holes are cut.
+        seed: Selects another set of rooms.
+    """
+
+    classes = ObjectClasses.from_table(
+        {kind: tuple(np.mean(sizes, axis=0).round(3).tolist()) for kind, (_, *sizes) in DESIGNS.items()}
+    )
+
+    def __init__(
+        self,
+        split: str,
+        train_count: int = 2000,
+        val_count: int = 100,
+        yawed: bool = True,
+        points: int = 20000,
+        seed: int = 0,
+    ) -> None:
+        super().__init__()
+        require_choice("the split of generated rooms", split, ("train", "val"))
+        require_count("GeneratedRooms", train_count=train_count, val_count=val_count, points=points)
+        require_count("GeneratedRooms", 0, seed=seed)
+        self.split, self.yawed, self.points, self.seed = split, yawed, points, seed
+        self.count = train_count if split == "train" else val_count
+        self.description = (
+            f"generated rooms, {split} split of {self.count}, {'yawed' if yawed else 'axis-aligned'}"
+        )
+
+    def len(self) -> int:
+        return self.count
+
+    def get(self, index: int) -> Data:
+        rng = np.random.default_rng([self.seed, self.split == "val", index])
+        half_size = rng.uniform(1.7, 3.4, size=2)
+        pieces = furnish(half_size, self.yawed, rng)
+        pos, color, instance = _scan(_surfaces(half_size, pieces, rng), self.points, rng)
+        labels = np.array([self.classes.names.index(piece.kind) for piece in pieces])
+        scene = labelled_scene(
+            f"{self.split}-{index}",
+            pos,
+            color,
+            np.reshape([piece.box for piece in pieces], (-1, 7)),
+            labels,
+            instance,
+        )
+        if self.yawed:
+            yaw = torch.tensor(rng.uniform(-math.pi, math.pi))
+            scene.pos, scene.boxes[:, :3] = turn(scene.pos, yaw), turn(scene.boxes[:, :3], yaw)
+            scene.boxes[:, 6] = wrap_angle(scene.boxes[:, 6] + yaw)
+        else:
+            scene.boxes = hulls(scene.boxes)
+        return scene
+
+
+# A slab's top and four sides, each as a corner and two edges in units of its size. Scanners miss undersides.
+_FACES = np.array(
+    [
+        [(0, 0, 1), (1, 0, 0), (0, 1, 0)],
+        [(0, 0, 0), (1, 0, 0), (0, 0, 1)],
+        [(0, 1, 0), (1, 0, 0), (0, 0, 1)],
+        [(0, 0, 0), (0, 1, 0), (0, 0, 1)],
+        [(1, 0, 0), (0, 1, 0), (0, 0, 1)],
+    ]
+)
+_Surface = tuple[np.ndarray, int]  # rectangles (F, 3, 3) in the room's frame, and the piece they belong to
+
+
+def _rectangles(slabs: np.ndarray, spot: np.ndarray, yaw: float) -> np.ndarray:
+    low, high = slabs[:, 0::2], slabs[:, 1::2]
+    faces = _FACES * (high - low)[:, None, None]
+    faces[:, :, 0] += low[:, None]
+    faces = turn(torch.from_numpy(faces.reshape(-1, 3, 3)), torch.tensor(yaw)).numpy()
+    faces[:, 0, :2] += spot
+    return faces
+
+
+def _surfaces(half_size: np.ndarray, pieces: list[Piece], rng: Generator) -> list[_Surface]:
+    (x, y), height = half_size, rng.uniform(2.0, 2.9)
+    ceiling, *walls = _rectangles(np.array([(-x, x, -y, y, 0, height)]), np.zeros(2), 0.0)
+    floor = ceiling * (1, 1, 0)
+    seen = [
+        floor,
+        *(wall for wall in walls if rng.random() < 0.85),
+        *([ceiling] if rng.random() < 0.15 else []),
+    ]
+    surfaces = [(face[None], _BACKGROUND) for face in seen]
+    for row, piece in enumerate(pieces):
+        surfaces.append((_rectangles(piece.slabs, piece.box[:2], piece.box[6]), row))
+        for _ in range(rng.integers(4) if piece.kind in ("table", "cabinet") else 0):  # things left on top
+            (a, b), (dx, dy, dz) = rng.uniform(-0.3, 0.3, 2) * piece.box[3:5], rng.uniform(0.04, 0.16, 3)
+            thing = np.array([(a - dx, a + dx, b - dy, b + dy, piece.box[5], piece.box[5] + 2 * dz)])
+            surfaces.append((_rectangles(thing, piece.box[:2], piece.box[6]), _BACKGROUND))
+    return surfaces
+
+
+def _scan(surfaces: list[_Surface], count: int, rng: Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Positions, colours and instances of noisy points on the surfaces, at uneven density and with holes."""
+    faces = np.concatenate([rectangles for rectangles, _ in surfaces]).astype(np.float32)
+    surface = np.repeat(np.arange(len(surfaces)), [len(rectangles) for rectangles, _ in surfaces])
+    owners = np.array([owner for _, owner in surfaces])
+    shares = np.linalg.norm(faces[:, 1:], axis=2).prod(1) * rng.uniform(0.2, 1, len(faces))
+    counts = rng.multinomial(count, shares / shares.sum())
+
+    corner, first_edge, second_edge = (faces[:, part].repeat(counts, axis=0) for part in range(3))
+    u, v = rng.random((2, count, 1), np.float32)
+    noise = rng.standard_normal((count, 3), np.float32) * rng.uniform(0.002, 0.012)
+    pos = corner + u * first_edge + v * second_edge + noise
+
+    kept = np.ones(count, bool)
+    for hole in pos[rng.integers(count, size=4)]:
+        kept &= np.einsum("ij,ij->i", pos - hole, pos - hole) > rng.uniform(0.1, 0.35) ** 2
+    surface = surface.repeat(counts)[kept]
+    return pos[kept], rng.uniform(0.15, 0.9, (len(surfaces), 3))[surface], owners[surface]

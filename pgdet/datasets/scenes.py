@@ -1,0 +1,57 @@
+"""What every data set gives."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch_geometric.data import Data, Dataset
+
+from pgdet.errors import InputError
+from pgdet.models import ObjectClasses
+
+SPLITS = ("train", "val", "all")
+
+
+class Scenes(Dataset):
+    """A PyG data set of :func:`labelled_scene` items."""
+
+    classes: ObjectClasses
+    yawed: bool  # False where all boxes are axis-aligned
+    description: str  # which scenes these are, for messages and records
+    is_split = (
+        True  # False where the data does not say which scenes are for training and which for validation
+    )
+    aliases: Mapping[str, str] = {}  # other programs' names for some classes
+
+
+def labelled_scene(
+    name: str,
+    pos: np.ndarray,
+    color: np.ndarray,
+    boxes: np.ndarray,
+    labels: np.ndarray,
+    instance: np.ndarray | None = None,
+) -> Data:
+    """A scene in metres with +z up.
+
+    Args:
+        name: What messages call it.
+        pos: (N, 3).
+        color: (N, 3) in [0, 1].
+        boxes: (K, 7), where K may be 0.
+        labels: (K,) class indices.
+        instance: (N,) the row of ``boxes`` that each point's object has, or -1.
+    """
+    if len(pos) == 0 or not (np.isfinite(pos).all() and np.isfinite(boxes).all()):
+        raise InputError(f"scene {name}: it must have points, and no NaN or infinity in them or its boxes")
+    if (boxes[:, 3:6] < 0).any():
+        raise InputError(f"scene {name}: a box has a negative size")
+    return Data(
+        name=name,
+        pos=torch.from_numpy(np.ascontiguousarray(pos, np.float32)),
+        color=torch.from_numpy(np.ascontiguousarray(color, np.float32)),
+        boxes=torch.from_numpy(boxes.astype(np.float32)),
+        labels=torch.from_numpy(labels.astype(np.int64)),
+        box_count=torch.tensor([len(boxes)]),
+        instance=None if instance is None else torch.from_numpy(instance.astype(np.int64)),
+    )

@@ -1,0 +1,5 @@
+"""Detection accuracy."""
+
+from pgdet.metrics.average_precision import AveragePrecision, Scores
+
+__all__ = ["AveragePrecision", "Scores"]

@@ -1,0 +1,75 @@
+"""Average precision by the rules of VoteNet's evaluator."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+from torch import Tensor
+
+from pgdet.boxes import iou
+
+
+@dataclasses.dataclass(frozen=True)
+class Scores:
+    """Shares in [0, 1], by IoU threshold and class. A class without true boxes has NaN and enters no mean."""
+
+    thresholds: tuple[float, ...]
+    ap: np.ndarray  # (thresholds, classes)
+    recall: np.ndarray  # (thresholds, classes)
+    box_counts: np.ndarray  # (classes,) true boxes
+
+    @property
+    def mean_ap(self) -> np.ndarray:
+        return self.ap[:, self.box_counts > 0].mean(1)
+
+    @property
+    def mean_recall(self) -> np.ndarray:
+        return self.recall[:, self.box_counts > 0].mean(1)
+
+
+class AveragePrecision:
+    """Collects scenes one at a time, and scores them.
+
+    Taken by falling score, a detection is right if the true box of its class that it overlaps most does so by
+    more than the threshold and is not yet taken. AP is the area under the envelope of the precision curve.
+    """
+
+    def __init__(self, class_count: int, thresholds: Sequence[float] = (0.25, 0.5)) -> None:
+        self.thresholds = tuple(thresholds)
+        self._box_counts = np.zeros(class_count, np.int64)
+        self._scores, self._labels = [np.empty(0)], [np.empty(0, np.int64)]
+        self._hits = [np.empty((len(thresholds), 0), bool)]
+
+    def add(
+        self, boxes: Tensor, scores: Tensor, labels: Tensor, true_boxes: Tensor, true_labels: Tensor
+    ) -> None:
+        """One scene's detections and truth. Either may be empty."""
+        order = scores.argsort(descending=True, stable=True)
+        found, true = labels[order].cpu().numpy(), true_labels.cpu().numpy()
+        hits = np.zeros((len(self.thresholds), len(found)), bool)
+        if len(true):
+            overlaps = iou(boxes[order].double(), true_boxes).cpu().numpy() * (found[:, None] == true)
+            match, overlap = overlaps.argmax(1), overlaps.max(1)
+            for row, threshold in zip(hits, self.thresholds, strict=True):
+                (close,) = np.nonzero(overlap > threshold)
+                row[close[np.unique(match[close], return_index=True)[1]]] = True
+        self._box_counts += np.bincount(true, minlength=len(self._box_counts))
+        self._scores.append(scores[order].detach().cpu().numpy())
+        self._labels.append(found)
+        self._hits.append(hits)
+
+    def compute(self) -> Scores:
+        scores, labels, hits = (
+            np.concatenate(self._scores),
+            np.concatenate(self._labels),
+            np.hstack(self._hits),
+        )
+        ap, recall = np.full((2, len(self.thresholds), len(self._box_counts)), np.nan)
+        for label in np.flatnonzero(self._box_counts):
+            (rows,) = np.nonzero(labels == label)
+            ranked = hits[:, rows[np.argsort(-scores[rows], kind="stable")]]
+            precision = ranked.cumsum(1) / np.arange(1, len(rows) + 1)
+            envelope = np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1]
+            ap[:, label] = (envelope * ranked).sum(1) / self._box_counts[label]
+            recall[:, label] = ranked.sum(1) / self._box_counts[label]
+        return Scores(self.thresholds, ap, recall, self._box_counts.copy())

@@ -1,0 +1,51 @@
+"""Which proposal answers for which true box."""
+
+import dataclasses
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from pgdet import ops
+from pgdet.errors import InputError, require_positive
+from pgdet.models.records import Truth
+from pgdet.wiring import part
+
+
+class Assignment(NamedTuple):
+    box: Tensor  # (P,) the row of the nearest true box, or -1 in a scene without any
+    positive: Tensor  # (P,)
+    negative: Tensor  # (P,) what is neither is ignored
+
+
+@part()
+@dataclasses.dataclass
+class Assigner:
+    """Pairs each cluster with the true box whose centre is nearest.
+
+    It is positive within ``positive_radius`` metres of it, and negative beyond ``negative_radius``.
+    """
+
+    positive_radius: float = 0.3
+    negative_radius: float = 0.6
+
+    def __post_init__(self) -> None:
+        require_positive(
+            "Assigner", positive_radius=self.positive_radius, negative_radius=self.negative_radius
+        )
+        if self.negative_radius < self.positive_radius:
+            raise InputError("Assigner.negative_radius must be at least Assigner.positive_radius")
+
+    def __call__(self, anchors: Tensor, batch: Tensor, truth: Truth) -> Assignment:
+        rows, boxes, squared = nearest(anchors.detach(), batch, truth.boxes[:, :3], truth.batch)
+        box = torch.full_like(batch, -1).index_copy_(0, rows, boxes)
+        distance = anchors.new_full(batch.shape, torch.inf).index_copy_(0, rows, (squared + 1e-6).sqrt())
+        return Assignment(box, distance < self.positive_radius, distance > self.negative_radius)
+
+
+def nearest(
+    queries: Tensor, query_batch: Tensor, pos: Tensor, batch: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The queries whose scene has a point, the nearest such point, and the differentiable squared distance."""
+    found, rows = ops.knn(pos, queries, 1, batch, query_batch)
+    return rows, found, (queries[rows] - pos[found]).square().sum(1)

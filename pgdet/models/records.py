@@ -1,0 +1,81 @@
+"""What the stages hand on. All rows are flat over the batch and sorted by scene."""
+
+import dataclasses
+
+import torch
+from torch import Tensor
+from torch_geometric.data import Data
+
+Losses = dict[str, Tensor]  # Weighted terms by name. Their sum is the objective.
+
+
+@dataclasses.dataclass(frozen=True)
+class Points:
+    """Points with features: the input, a backbone level, seeds, votes or clusters."""
+
+    pos: Tensor  # (N, 3)
+    x: Tensor  # (N, C)
+    batch: Tensor  # (N,) scene
+    index: Tensor  # (N,) the input point that each one stems from
+
+    @classmethod
+    def of(cls, scenes: Data) -> "Points":
+        """The input points of a scene or a batch."""
+        pos = scenes.pos
+        index = torch.arange(len(pos), device=pos.device)
+        x = pos.new_empty(len(pos), 0) if scenes.x is None else scenes.x
+        return cls(pos, x, torch.zeros_like(index) if scenes.batch is None else scenes.batch, index)
+
+    def with_features(self, x: Tensor) -> "Points":
+        return dataclasses.replace(self, x=x)
+
+    def select(self, rows: Tensor, x: Tensor) -> "Points":
+        """Some of the points, with new features."""
+        return Points(self.pos[rows], x, self.batch[rows], self.index[rows])
+
+
+@dataclasses.dataclass(frozen=True)
+class Features:
+    """A backbone's result."""
+
+    seeds: Points
+    levels: tuple[Points, ...] = ()  # from fine to coarse, for stages that look past the seeds
+
+
+@dataclasses.dataclass(frozen=True)
+class Proposals:
+    """One box for each cluster, before any filtering."""
+
+    boxes: Tensor  # (P, 7)
+    objectness: Tensor  # (P,) probability
+    class_probs: Tensor  # (P, C)
+    batch: Tensor  # (P,) scene
+    anchors: Tensor  # (P, 3) the cluster centres that the boxes were predicted from
+    raw: Tensor  # (P, R) the head's outputs before decoding
+
+
+@dataclasses.dataclass(frozen=True)
+class Truth:
+    """The labels of a batch."""
+
+    boxes: Tensor  # (K, 7)
+    labels: Tensor  # (K,)
+    batch: Tensor  # (K,) scene
+    scene_count: int
+    pos: Tensor  # (N, 3) the input points
+    owner: Tensor | None  # (N,) the box of each input point's object or -1, where the data knows it
+
+    @classmethod
+    def of(cls, scenes: Data) -> "Truth":
+        """The labels of a scene or a batch, in the form of :func:`pgdet.datasets.labelled_scene`."""
+        counts, owner = scenes.box_count, scenes.get("instance")
+        if owner is not None and scenes.batch is not None:
+            owner = torch.where(owner < 0, owner, owner + (counts.cumsum(0) - counts)[scenes.batch])
+        return cls(
+            scenes.boxes, scenes.labels, torch.repeat_interleave(counts), len(counts), scenes.pos, owner
+        )
+
+
+def mean_loss(losses: Tensor) -> Tensor:
+    """The mean over a set, which is 0 for an empty one and still reaches the parameters."""
+    return losses.sum() / (len(losses) + 1e-6)

@@ -1,0 +1,73 @@
+"""Hough voting and its targets."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch_geometric.utils import scatter, to_dense_batch
+
+from pgdet.boxes import points_in_boxes, turn
+from pgdet.models.records import Losses, Points, Truth, mean_loss
+from pgdet.nn import SharedMLP
+from pgdet.wiring import part
+
+
+@part("in_channels")
+class Voting(torch.nn.Module):
+    """Each seed votes for the centre of its object, as in `VoteNet <https://arxiv.org/abs/1904.09664>`_.
+
+    Args:
+        in_channels: Width of the seeds, and of the votes.
+        channels: Hidden widths. By default two blocks of the seeds' width.
+        weight: Weight of the L1 loss on the votes of seeds that lie on objects.
+    """
+
+    def __init__(self, in_channels: int, channels: Sequence[int] | None = None, weight: float = 10.0) -> None:
+        super().__init__()
+        hidden = (in_channels, in_channels) if channels is None else channels
+        self.mlp = SharedMLP(in_channels, hidden, 3 + in_channels, bias=True)
+        self.out_channels, self.weight = in_channels, float(weight)
+
+    def forward(self, seeds: Points) -> Points:
+        offset, residual = self.mlp(seeds.x).split([3, self.out_channels], dim=1)
+        x = torch.nn.functional.normalize(seeds.x + residual, dim=1)
+        return Points(seeds.pos + offset, x, seeds.batch, seeds.index)
+
+    def loss(self, votes: Points, truth: Truth) -> Losses:
+        targets, on_object = vote_targets(votes, truth)
+        errors = (votes.pos[on_object].unsqueeze(1) - targets).abs().sum(2)
+        return {"vote": self.weight * mean_loss(errors.min(1).values)}
+
+
+def vote_targets(votes: Points, truth: Truth) -> tuple[Tensor, Tensor]:
+    """The places (M, T, 3) that seeds on objects may vote for, and which (N,) seeds those M are.
+
+    With instance labels (ScanNet) a seed votes for the middle of its object's points. Without them
+    (SUN RGB-D) it may vote for the centre of the first, second or last box that holds it.
+    """
+    if len(truth.boxes) == 0:
+        return votes.pos.new_empty(0, 1, 3), torch.zeros_like(votes.index, dtype=torch.bool)
+    if truth.owner is not None:
+        owner = truth.owner[votes.index]
+        return _object_middles(truth.pos, truth.owner, truth.boxes)[owner[owner >= 0]].unsqueeze(
+            1
+        ), owner >= 0
+
+    boxes, real = to_dense_batch(truth.boxes, truth.batch, batch_size=truth.scene_count)
+    inside = points_in_boxes(truth.pos[votes.index], boxes[votes.batch]) & real[votes.batch]
+    on_object = inside.any(1)
+    rank = inside[on_object].cumsum(1)
+    holders = rank[:, -1:]
+    wanted = torch.cat(
+        [torch.ones_like(holders), holders.clamp(max=2), torch.where(holders > 2, holders, 1)], dim=1
+    )
+    return boxes[votes.batch[on_object].unsqueeze(1), torch.searchsorted(rank, wanted), :3], on_object
+
+
+def _object_middles(pos: Tensor, owner: Tensor, boxes: Tensor) -> Tensor:
+    """The middle of each object's points, along the axes of its box."""
+    pos, owner = pos[owner >= 0], owner[owner >= 0]
+    yaw = boxes[:, 6]
+    local = turn(pos, -yaw[owner])
+    low, high = (scatter(local, owner, dim_size=len(boxes), reduce=reduce) for reduce in ("min", "max"))
+    return turn((low + high) / 2, yaw)

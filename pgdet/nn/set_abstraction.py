@@ -1,0 +1,110 @@
+"""PointNet++'s set abstraction."""
+
+from collections.abc import Sequence
+from typing import Final
+
+import torch
+from torch import Tensor
+from torch_geometric import EdgeIndex
+from torch_geometric.nn import MessagePassing
+
+from pgdet import ops
+from pgdet.errors import require_count, require_positive
+from pgdet.nn.mlp import SharedMLP
+from pgdet.ops import fused
+
+
+class SetAbstraction(MessagePassing):
+    r"""Set abstraction from `PointNet++ <https://arxiv.org/abs/1706.02413>`_, in VoteNet's form:
+
+    .. math::
+        \mathbf{x}'_i = \max_{j \in \mathcal{B}(i)}
+        \mathrm{MLP}\left([(\mathbf{p}_j - \mathbf{c}_i) / r \,;\, \mathbf{x}_j]\right)
+
+    The ball :math:`\mathcal{B}(i)` holds the first ``limit`` points, by index, within ``radius`` of centre
+    :math:`i`. An empty ball gives zeros. The authors pad each ball to ``limit`` with its first point; here
+    only real edges are computed, and batch norm counts the first one for the padding.
+
+    Args:
+        in_channels: Width of ``x``, which may be 0.
+        channels: Width after each block of the MLP.
+        radius: Radius :math:`r` of the balls.
+        limit: The most points in a ball.
+        normalize_offsets: Whether offsets are divided by :math:`r`.
+
+    Shapes:
+        ``x`` (N, in_channels) or ``None``, ``pos`` (N, 3), ``centers`` (M, 3), ``batch`` (N,) and
+        ``center_batch`` (M,) to (M, channels[-1]).
+    """
+
+    SUPPORTS_FUSED_EDGE_INDEX: Final[bool] = True
+
+    def __init__(
+        self,
+        in_channels: int,
+        channels: Sequence[int],
+        radius: float,
+        limit: int,
+        normalize_offsets: bool = True,
+    ) -> None:
+        super().__init__(aggr="max")
+        require_positive(type(self).__name__, radius=radius)
+        require_count(type(self).__name__, limit=limit)
+        self.mlp = SharedMLP(3 + in_channels, channels)
+        self.in_channels, self.out_channels = in_channels, self.mlp.out_channels
+        self.radius, self.limit = radius, limit
+        self.offset_unit = radius if normalize_offsets else 1.0
+
+    def forward(
+        self,
+        x: Tensor | None,
+        pos: Tensor,
+        centers: Tensor,
+        batch: Tensor | None = None,
+        center_batch: Tensor | None = None,
+    ) -> Tensor:
+        x = pos.new_empty(len(pos), 0) if x is None else x
+        edge_index = ops.ball_query(pos, centers, self.radius, self.limit, batch, center_batch)
+        size = len(pos), len(centers)
+        if self.mlp.can_fuse(x, pos, centers):  # PyG fuses when it is told that the edges are sorted.
+            edge_index = EdgeIndex(edge_index, sparse_size=size, sort_order="col")
+        # propagate_type: (x: Tensor, pos: Tensor, centers: Tensor)
+        return self.propagate(edge_index, x=x, pos=pos, centers=centers, size=size)
+
+    def message(
+        self, x: Tensor, pos: Tensor, centers: Tensor, edge_index_j: Tensor, edge_index_i: Tensor
+    ) -> Tensor:
+        first, *others = self.mlp.blocks
+        offsets = (
+            pos.index_select(0, edge_index_j) - centers.index_select(0, edge_index_i)
+        ) / self.offset_unit
+        if len(x) < len(offsets) and self.in_channels >= fused.WIDE_FEATURES:
+            # The first layer is linear in the features, so their part is taken once for each point.
+            on_offsets, on_features = first.linear.weight.split([3, self.in_channels], dim=1)
+            hidden = torch.addmm((x @ on_features.T).index_select(0, edge_index_j), offsets, on_offsets.T)
+        else:
+            hidden = first.linear(torch.cat([offsets, x.index_select(0, edge_index_j)], dim=1))
+
+        repeats = self._slots(edge_index_i, len(centers))
+        hidden = first.activate(hidden, repeats)
+        for block in others:
+            hidden = block(hidden, repeats)
+        return hidden
+
+    def message_and_aggregate(self, edge_index: Tensor, x: Tensor, pos: Tensor, centers: Tensor) -> Tensor:
+        first, *others = self.mlp.folded()
+        weight = first.weight.copy()
+        weight[:, :3] /= self.offset_unit
+        return fused.pool_edges(
+            [first._replace(weight=weight), *others], x, pos, centers, edge_index.as_tensor()
+        )
+
+    def _slots(self, center: Tensor, center_count: int) -> Tensor:
+        """How many slots of its padded ball each edge fills."""
+        sizes = center.bincount(minlength=center_count)
+        opens_ball = center.diff(prepend=center.new_full((1,), -1)) > 0
+        return 1 + opens_ball * (self.limit - sizes[center])
+
+    def __repr__(self) -> str:
+        widths = f"{self.in_channels}, {self.out_channels}"
+        return f"{type(self).__name__}({widths}, radius={self.radius}, limit={self.limit})"

@@ -1,0 +1,5 @@
+"""Sampling and neighbour search over ragged batches. Every backend returns the same indices."""
+
+from pgdet.ops.search import ball_query, fps, knn, use_backend
+
+__all__ = ["ball_query", "fps", "knn", "use_backend"]

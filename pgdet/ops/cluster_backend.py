@@ -1,0 +1,68 @@
+"""The torch-cluster backend.
+
+Its kernels repeat picks among duplicates, and return neighbours in an order that depends on the device.
+The code around each call brings the result to the one that :mod:`pgdet.ops` promises.
+"""
+
+import torch
+import torch_cluster
+from torch import Tensor
+from torch_geometric.index import ptr2index
+
+from pgdet.ops.ragged import rank_in_group
+
+
+def fps(pos: Tensor, ptr: Tensor, pick_ptr: Tensor) -> Tensor:
+    sizes, counts = ptr.diff(), pick_ptr.diff()
+    used = sizes > 0
+    ratio = (counts[used] - 0.5) / sizes[used]  # torch-cluster rounds ratio x size up.
+    picks = torch_cluster.fps(pos, ratio=ratio, random_start=False, ptr=ptr.unique_consecutive())
+
+    # Once only duplicates are left it repeats a pick. Take the unpicked points in order instead.
+    place = torch.arange(len(picks), device=pos.device)
+    first_place = place.new_full((len(pos),), len(picks)).scatter_reduce_(0, picks, place, "amin")
+    repeated = first_place[picks] != place
+    unpicked = (first_place == len(picks)).nonzero().squeeze(1)
+    scene = ptr2index(ptr)[unpicked]
+    wanted = ptr2index(pick_ptr)[repeated].bincount(minlength=len(sizes))
+    picks[repeated] = unpicked[rank_in_group(scene) < wanted[scene]]
+    return picks
+
+
+def ball_query(
+    pos: Tensor, ptr: Tensor, centers: Tensor, center_ptr: Tensor, radius: float, limit: int
+) -> Tensor:
+    batches = ptr2index(ptr), ptr2index(center_ptr)
+    if pos.is_cuda:  # That kernel walks the points in index order already.
+        return torch_cluster.radius(pos, centers, radius, *batches, limit, batch_size=len(ptr) - 1).flip(0)
+    # The k-d tree cuts a ball off in its own order and rounds the radius its own way, so take a little more.
+    edges = torch_cluster.radius(pos, centers, radius * 1.0001, *batches, len(pos), batch_size=len(ptr) - 1)
+    edges = _by_target_and_source(edges.flip(0), len(pos))
+    edges = edges[:, _squared_lengths(pos, centers, edges) < pos.new_tensor(radius).square()]
+    return edges[:, rank_in_group(edges[1]) < limit]
+
+
+def knn(pos: Tensor, ptr: Tensor, queries: Tensor, query_ptr: Tensor, k: int) -> Tensor:
+    batches = ptr2index(ptr), ptr2index(query_ptr)
+    asked = k + 1
+    while True:  # Widen the search until it holds every point that ties with the k-th.
+        edges = torch_cluster.knn(pos, queries, asked, *batches, batch_size=len(ptr) - 1)
+        edges = _by_target_and_source(edges.flip(0), len(pos))
+        lengths = _squared_lengths(pos, queries, edges)
+        order = lengths.argsort(stable=True)
+        order = order[edges[1, order].argsort(stable=True)]
+        edges, lengths = edges[:, order], lengths[order]
+        rank = rank_in_group(edges[1])
+        last = (rank == asked - 1).nonzero().squeeze(1)
+        if (lengths[last] > lengths[last - (asked - k)]).all():
+            return edges[:, rank < k]
+        asked *= 2
+
+
+def _by_target_and_source(edges: Tensor, source_count: int) -> Tensor:
+    return edges[:, (edges[1] * source_count + edges[0]).argsort()]
+
+
+def _squared_lengths(sources: Tensor, targets: Tensor, edges: Tensor) -> Tensor:
+    x, y, z = (sources[edges[0]] - targets[edges[1]]).square().unbind(1)
+    return x + y + z

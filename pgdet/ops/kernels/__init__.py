@@ -1,0 +1,1 @@
+"""Numba kernels on NumPy arrays. They check nothing: their callers do."""

@@ -1,0 +1,41 @@
+"""How kernels are compiled, cached and given their threads."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+
+Kernel = Callable[..., Any]
+
+
+def kernel(function: Kernel) -> Kernel:
+    """Compile a single-threaded function on first use, and cache it on disk."""
+    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+
+
+def inlined(function: Kernel) -> Kernel:
+    """Compile a small helper into each kernel that calls it, so that vectors stay in registers."""
+    return numba.njit(forceinline=True, error_model="numpy")(function)
+
+
+def threaded(function: Kernel) -> Kernel:
+    """Like :func:`kernel`, with each ``prange`` spread over as many threads as torch uses."""
+    compiled = numba.njit(cache=True, nogil=True, error_model="numpy", parallel=True)(function)
+
+    @functools.wraps(function)
+    def run(*args: Any) -> Any:
+        threads = torch.get_num_threads()
+        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+        if torch.get_num_threads() != threads:  # Starting Numba's pool resets the OpenMP runtime they share.
+            torch.set_num_threads(threads)
+        return compiled(*args)
+
+    return run
+
+
+def as_array(tensor: torch.Tensor, dtype: torch.dtype | None = None) -> np.ndarray:
+    """The tensor as a C-ordered array on the CPU, without a copy where it already is one."""
+    return tensor.detach().to("cpu", dtype).contiguous().numpy()

@@ -1,0 +1,141 @@
+"""Float32 vectors for Numba.
+
+LLVM's auto-vectoriser gives up on arg-max searches and on register tiles, so the kernels name their
+vectors. These are LLVM's portable ones, which it maps to AVX-512, AVX2, NEON or plain scalars.
+In every operation a scalar operand is broadcast.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+
+class Vector(types.Type):
+    """The Numba type of ``lanes`` float32 values."""
+
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        super().__init__(name=f"float32x{lanes}")
+
+    @property
+    def llvm(self) -> ir.VectorType:
+        return ir.VectorType(ir.FloatType(), self.lanes)
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, vector.llvm)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, pointee: ir.Type) -> ir.Value:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), pointee.as_pointer())
+
+
+def _broadcast(context: Any, builder: Any, value: ir.Value, kind: types.Type, vector: Vector) -> ir.Value:
+    if isinstance(kind, Vector):
+        return value
+    undefined = ir.Constant(vector.llvm, ir.Undefined)
+    scalar = context.cast(builder, value, kind, types.float32)
+    first = builder.insert_element(undefined, scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, undefined, ir.VectorType(ir.IntType(32), vector.lanes)(None))
+
+
+def _call(builder: Any, name: str, returns: ir.Type, *args: ir.Value) -> ir.Value:
+    signature = ir.FunctionType(returns, [arg.type for arg in args])
+    function = cgutils.get_or_insert_function(builder.module, signature, f"{name}.v{args[0].type.count}f32")
+    return builder.call(function, args)
+
+
+def _lanewise(emit: Callable[..., ir.Value], *operands: types.Type, returns: types.Type | None = None) -> Any:
+    vector = next(kind for kind in operands if isinstance(kind, Vector))
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
+        pairs = zip(args, signature.args, strict=True)
+        return emit(builder, *(_broadcast(context, builder, *pair, vector) for pair in pairs))
+
+    return (returns or vector)(*operands), generate
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """``array.flat[start : start + lanes]`` of a C-ordered float32 array. ``lanes`` is a constant."""
+    vector = Vector(lanes.literal_value)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
+        return builder.load(_address(context, builder, signature, args, vector.llvm), align=4)
+
+    return vector(array, types.intp, lanes), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
+    """The reverse of :func:`load`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, signature, args, vector.llvm), align=4)
+
+    return types.none(array, types.intp, vector), generate
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """``a * b + c``, fused where the processor can. The operators never fuse, so distances are exact."""
+    return _lanewise(lambda builder, *args: _call(builder, "llvm.fmuladd", args[0].type, *args), a, b, c)
+
+
+@intrinsic
+def largest(_: Any, vector: Any) -> Any:
+    """The largest lane of a vector that holds no NaN."""
+
+    def emit(builder: Any, value: ir.Value) -> ir.Value:
+        call = _call(builder, "llvm.vector.reduce.fmax", ir.FloatType(), value)
+        call.fastmath.add("nnan")
+        return call
+
+    return _lanewise(emit, vector, returns=types.float32)
+
+
+@intrinsic
+def lowest_bit(_: Any, mask: Any) -> Any:
+    """The first lane that a comparison holds for. ``mask &= mask - 1`` moves on to the next."""
+    return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(args[0], cgutils.true_bit)
+
+
+def _binary(emit: Callable[..., ir.Value], returns: types.Type | None = None) -> Any:
+    return intrinsic(lambda _, a, b: _lanewise(emit, a, b, returns=returns))
+
+
+def _comparison(symbol: str) -> Any:
+    def emit(builder: Any, a: ir.Value, b: ir.Value) -> ir.Value:
+        bits = builder.bitcast(builder.fcmp_ordered(symbol, a, b), ir.IntType(a.type.count))
+        return builder.zext(bits, ir.IntType(64))
+
+    return _binary(emit, types.int64)
+
+
+def _overload_operator(function: Callable[..., Any], implementation: Any) -> None:
+    @overload(function, jit_options={"forceinline": True})
+    def _(a, b):  # type: ignore[no-untyped-def]  # Numba wants the very signature of the lambda.
+        if isinstance(a, Vector) or isinstance(b, Vector):
+            return lambda a, b: implementation(a, b)
+
+
+# Where either is NaN these two give their first operand.
+minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", b, a), b, a))
+maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", b, a), b, a))
+
+# Comparisons give an integer with one bit for each lane, which is clear for NaN.
+less = _comparison("<")
+less_equal = _comparison("<=")
+equal = _comparison("==")
+
+_overload_operator(operator.add, _binary(lambda builder, a, b: builder.fadd(a, b)))
+_overload_operator(operator.sub, _binary(lambda builder, a, b: builder.fsub(a, b)))
+_overload_operator(operator.mul, _binary(lambda builder, a, b: builder.fmul(a, b)))

@@ -1,0 +1,87 @@
+"""How to optimise."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Sequence
+
+from pgdet.errors import require_count, require_positive, require_share
+from pgdet.wiring import part
+
+Schedule = Callable[
+    [float, int], float
+]  # From epochs done and epochs in all, to a factor on the learning rate.
+
+
+@part()
+@dataclasses.dataclass
+class StepDecay:
+    """Multiplies the rate by ``factor`` at the start of each of the ``epochs``, counted from 0."""
+
+    epochs: Sequence[int] = ()
+    factor: float = 0.1
+
+    def __post_init__(self) -> None:
+        self.epochs = sorted(map(int, self.epochs))
+        require_positive("StepDecay", factor=self.factor)
+
+    def __call__(self, done: float, total: int) -> float:
+        return self.factor ** sum(done >= epoch for epoch in self.epochs)
+
+
+@part()
+@dataclasses.dataclass
+class CosineDecay:
+    """Rises evenly over the first ``warmup`` share of the run, and falls to 0 along half a cosine."""
+
+    warmup: float = 0.02
+
+    def __post_init__(self) -> None:
+        require_share("CosineDecay", warmup=self.warmup)
+
+    def __call__(self, done: float, total: int) -> float:
+        progress = done / total
+        rise = progress / self.warmup if progress < self.warmup else 1.0
+        return rise * (1 + math.cos(math.pi * progress)) / 2
+
+
+@part()
+@dataclasses.dataclass
+class Recipe:
+    """The settings of a run. The optimiser is AdamW, which without weight decay is Adam.
+
+    Args:
+        schedule: See :data:`Schedule`. Without one the rate is constant.
+        norm_momentum: Batch norm's momentum at the start.
+        norm_momentum_half_life: It halves after each such number of epochs, down to 0.001.
+        validate_every: Epochs between validations. The last epoch has one too.
+    """
+
+    epochs: int = 180
+    batch_size: int = 8
+    learning_rate: float = 0.001
+    weight_decay: float = 0.0
+    max_gradient_norm: float | None = None
+    schedule: Schedule | None = None
+    norm_momentum: float = 0.1
+    norm_momentum_half_life: int | None = None
+    validate_every: int = 10
+
+    def __post_init__(self) -> None:
+        require_count(
+            "Recipe", epochs=self.epochs, batch_size=self.batch_size, validate_every=self.validate_every
+        )
+        require_positive("Recipe", learning_rate=self.learning_rate)
+        require_share("Recipe", weight_decay=self.weight_decay, norm_momentum=self.norm_momentum)
+        if self.max_gradient_norm is not None:
+            require_positive("Recipe", max_gradient_norm=self.max_gradient_norm)
+        if self.norm_momentum_half_life is not None:
+            require_count("Recipe", norm_momentum_half_life=self.norm_momentum_half_life)
+        self.rate_factor(0)  # A schedule that cannot be called fails here, not in the first step.
+
+    def rate_factor(self, epochs_done: float) -> float:
+        return 1.0 if self.schedule is None else self.schedule(epochs_done, self.epochs)
+
+    def momentum(self, epoch: int) -> float:
+        if self.norm_momentum_half_life is None:
+            return self.norm_momentum
+        return max(self.norm_momentum * 0.5 ** (epoch // self.norm_momentum_half_life), 0.001)

@@ -1,0 +1,118 @@
+"""One training run, from gin files to a folder of results."""
+
+import contextlib
+import logging
+import sys
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import torch
+from lightning import Trainer
+from lightning.pytorch.callbacks import RichProgressBar
+from lightning.pytorch.loggers import CSVLogger
+from lightning.pytorch.utilities.warnings import PossibleUserWarning
+
+from pgdet.datasets import open_dataset
+from pgdet.errors import InputError
+from pgdet.inference.pipeline import Pipeline, usable_device
+from pgdet.io import Weights, write_weights
+from pgdet.io.files import write_whole
+from pgdet.training.loading import Examples
+from pgdet.training.recipe import Recipe
+from pgdet.training.task import DetectionTask
+from pgdet.transforms import Augmentation
+from pgdet.wiring import Overrides, configured, recording
+
+WEIGHTS_FILE = "weights.safetensors"
+
+_log = logging.getLogger(__name__)
+
+
+def train(
+    overrides: Overrides,
+    data: str | Path,
+    out: str | Path,
+    split: str = "train",
+    seed: int = 0,
+    device: str = "cpu",
+    workers: int = 0,
+) -> Path:
+    """Train from scratch into the new or empty folder ``out``. Returns the path of the weights.
+
+    These are replaced after each epoch. ``config.gin`` repeats the run, and ``metrics.csv`` has the loss
+    terms and, where the data has a validation split, the mAP.
+    """
+    out, target = Path(out), usable_device(device)
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out} is already there, and a run never overwrites anything. Choose another --out")
+
+    with configured(overrides), recording() as everything:
+        scenes = open_dataset(data, split)
+        validation = open_dataset(data, "val") if scenes.is_split and split == "train" else None
+        torch.manual_seed(seed)
+        pipeline, bindings = Pipeline.build_storable(scenes.classes)
+        if scenes.yawed and not pipeline.detector.head.predicts_yaw:
+            raise InputError(f"the model predicts no yaw, but the boxes are yawed ({scenes.description})")
+        recipe, examples = Recipe(), Examples(scenes, pipeline.preprocessor, Augmentation(), seed)
+
+    def save(epochs_done: int) -> None:
+        origin = f"trained on {scenes.description}; seed {seed}, epoch {epochs_done} of {recipe.epochs}"
+        write_weights(
+            out / WEIGHTS_FILE, Weights(bindings, scenes.classes, pipeline.detector.state_dict(), origin)
+        )
+
+    _log.info(
+        "training on %s; %s", scenes.description, "no validation" if validation is None else "validating"
+    )
+    with _run_folder(out), _quiet_lightning():
+        write_whole(
+            out / "config.gin", "".join(f"{key} = {value}\n" for key, value in everything.items()).encode()
+        )
+        interactive = sys.stderr.isatty()
+        trainer = Trainer(
+            accelerator=target.type,
+            devices=1 if target.type == "cpu" else [target.index or 0],
+            max_epochs=recipe.epochs,
+            gradient_clip_val=recipe.max_gradient_norm,
+            logger=CSVLogger(out, name="", version="", flush_logs_every_n_steps=1),
+            callbacks=[RichProgressBar(console_kwargs={"stderr": True})] if interactive else [],
+            enable_progress_bar=interactive,
+            enable_checkpointing=False,
+            enable_model_summary=False,
+        )
+        trainer.fit(
+            DetectionTask(pipeline, recipe, validation, save), examples.loader(recipe.batch_size, workers)
+        )
+    return out / WEIGHTS_FILE
+
+
+@contextlib.contextmanager
+def _run_folder(out: Path) -> Iterator[None]:
+    """A run that ends before its first weights leaves nothing, so the same command can be tried again."""
+    existed = out.exists()
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    finally:
+        if not (out / WEIGHTS_FILE).exists():
+            for name in "config.gin", "metrics.csv", "hparams.yaml":
+                (out / name).unlink(missing_ok=True)
+            if not existed and not any(out.iterdir()):
+                out.rmdir()
+
+
+@contextlib.contextmanager
+def _quiet_lightning() -> Iterator[None]:
+    """Its tips concern settings that pgdet has chosen, and that users cannot act on."""
+    logger = logging.getLogger("lightning.pytorch")
+    level = logger.level
+    logger.setLevel(logging.WARNING)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", PossibleUserWarning)
+        warnings.filterwarnings("ignore", "Experiment logs directory")
+        warnings.filterwarnings("ignore", category=FutureWarning, module="lightning")
+        try:
+            yield
+        finally:
+            logger.setLevel(level)
