@@ -10,9 +10,7 @@ from torch import Tensor
 from pgdet.errors import InputError
 
 # The bottom face counter-clockwise, then the top face above it.
-_UNIT_CORNERS = [
-    (x, y, z) for z in (-0.5, 0.5) for x, y in ((-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5))
-]
+_UNIT_CORNERS = [(x, y, z) for z in (-0.5, 0.5) for x, y in ((-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5))]
 
 
 def as_boxes(boxes: Tensor | ArrayLike) -> Tensor:

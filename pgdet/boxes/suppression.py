@@ -42,9 +42,7 @@ def nms(
     if shape == "footprint":
         boxes[:, 2], boxes[:, 5] = 0, 1
     order = scores.argsort(descending=True, stable=True)
-    kept = _survivors(
-        as_array(boxes[order]), as_array(labels[order].long()), float(max_overlap), measure == "cover"
-    )
+    kept = _survivors(as_array(boxes[order]), as_array(labels[order].long()), float(max_overlap), measure == "cover")
     return order[torch.from_numpy(kept).to(order.device)]
 
 

@@ -85,9 +85,7 @@ def _weights(add: Callable[..., Any]) -> None:
 
 
 def _seed(add: Callable[..., Any]) -> None:
-    add(
-        "--seed", type=_count(0), default=0, metavar="N", help="one seed always gives one result (default: 0)"
-    )
+    add("--seed", type=_count(0), default=0, metavar="N", help="one seed always gives one result (default: 0)")
 
 
 def _device(add: Callable[..., Any]) -> None:
@@ -102,9 +100,7 @@ def _data(split: str) -> Callable[[Any], None]:
             metavar="DIR",
             help="a data set's folder, or 'generated' for generated rooms",
         )
-        add(
-            "--split", choices=("train", "val", "all"), default=split, help=f"which scenes (default: {split})"
-        )
+        add("--split", choices=("train", "val", "all"), default=split, help=f"which scenes (default: {split})")
 
     return add_data
 

@@ -22,13 +22,9 @@ def run(args: argparse.Namespace) -> None:
     found = predictor(points)
     elapsed = time.perf_counter() - start
 
-    print(
-        f"A generated room that the model has not seen: {len(points):,} points, {len(room.boxes)} objects.\n"
-    )
+    print(f"A generated room that the model has not seen: {len(points):,} points, {len(room.boxes)} objects.\n")
     overlaps = iou(found.boxes, room.boxes) * (found.labels.unsqueeze(1) == room.labels)
-    rows = [
-        [*row, f"{max(best):.2f}"] for row, best in zip(detection_rows(found), overlaps.tolist(), strict=True)
-    ]
+    rows = [[*row, f"{max(best):.2f}"] for row, best in zip(detection_rows(found), overlaps.tolist(), strict=True)]
     print_table(["object", "score", "centre", "size", "yaw", "IoU with truth"], rows)
 
     metric = AveragePrecision(len(found.class_names))

@@ -28,14 +28,10 @@ def run(args: argparse.Namespace) -> int:
             report(error)
             status = 1
             continue
-        frame = (
-            f"{found.up} up{' (assumed)' * (not args.up)}, in {found.unit}{' (assumed)' * (not args.unit)}"
-        )
+        frame = f"{found.up} up{' (assumed)' * (not args.up)}, in {found.unit}{' (assumed)' * (not args.unit)}"
         _log.info("%s: %d object%s; %s", scan, len(found), "s" * (len(found) != 1), frame)
         if target is not None:
-            write_json(
-                target, {"scan": str(scan), "up": found.up, "unit": found.unit, "detections": found.records()}
-            )
+            write_json(target, {"scan": str(scan), "up": found.up, "unit": found.unit, "detections": found.records()})
         elif len(found):
             print_table(["object", "score", "centre", "size", "yaw"], detection_rows(found))
     return status

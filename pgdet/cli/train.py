@@ -12,10 +12,6 @@ _log = logging.getLogger(__name__)
 
 def run(args: argparse.Namespace) -> None:
     if not args.gin_file:
-        raise InputError(
-            "name a model and its data, as in --gin_file models/votenet.gin --gin_file data/scannet.gin"
-        )
+        raise InputError("name a model and its data, as in --gin_file models/votenet.gin --gin_file data/scannet.gin")
     overrides = Overrides(args.gin_file, args.gin_param)
-    _log.info(
-        "wrote %s", train(overrides, args.data, args.out, args.split, args.seed, args.device, args.workers)
-    )
+    _log.info("wrote %s", train(overrides, args.data, args.out, args.split, args.seed, args.device, args.workers))

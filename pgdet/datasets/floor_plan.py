@@ -36,18 +36,14 @@ def furnish(half_size: np.ndarray, yawed: bool, rng: Generator) -> list[Piece]:
         return True
 
     count = round(half_size.prod() * rng.uniform(1.0, 1.7))
-    for kind in sorted(
-        rng.choice(list(DESIGNS), count).tolist(), key=lambda kind: -math.prod(DESIGNS[kind][2])
-    ):
+    for kind in sorted(rng.choice(list(DESIGNS), count).tolist(), key=lambda kind: -math.prod(DESIGNS[kind][2])):
         size, slabs = design(kind, rng)
         for _ in range(_ATTEMPTS):
             quarter = rng.integers(4)
             spot, yaw = rng.uniform(-half_size, half_size), quarter * math.pi / 2
             if kind in _AGAINST_WALLS and rng.random() < 0.85:
                 axis = quarter % 2
-                spot[axis] = (half_size[axis] - size[0] / 2 - rng.uniform(0.02, 0.15)) * (
-                    -1 if quarter < 2 else 1
-                )
+                spot[axis] = (half_size[axis] - size[0] / 2 - rng.uniform(0.02, 0.15)) * (-1 if quarter < 2 else 1)
             elif yawed:
                 yaw = rng.uniform(-math.pi, math.pi)
             if place(kind, size, slabs, spot, yaw):
@@ -69,7 +65,5 @@ def _seats(table: np.ndarray, chair_size: np.ndarray, rng: Generator) -> list[tu
         for along in ((np.arange(per_side) + 0.5) / per_side - 0.5) * table[4]:
             if rng.random() < 0.6:
                 away = (table[3] + chair_size[0]) / 2 + rng.uniform(0.04, 0.25)
-                seats.append(
-                    (table[:2] + side * away * forward + along * sideways, yaw + math.pi * (side > 0))
-                )
+                seats.append((table[:2] + side * away * forward + along * sideways, yaw + math.pi * (side > 0)))
     return seats

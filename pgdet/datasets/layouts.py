@@ -21,6 +21,4 @@ def open_dataset(data: str | Path, split: str) -> Scenes:
     for layout in ScanNetExport, SunRGBDExport:
         if layout.lies_in(folder):
             return layout(folder, split)
-    raise InputError(
-        f"{folder}: holds neither a ScanNet export (*_vert.npy) nor a SUN RGB-D export (*_pc.npz)"
-    )
+    raise InputError(f"{folder}: holds neither a ScanNet export (*_vert.npy) nor a SUN RGB-D export (*_pc.npz)")

@@ -50,9 +50,7 @@ class GeneratedRooms(Scenes):
         require_count("GeneratedRooms", 0, seed=seed)
         self.split, self.yawed, self.points, self.seed = split, yawed, points, seed
         self.count = train_count if split == "train" else val_count
-        self.description = (
-            f"generated rooms, {split} split of {self.count}, {'yawed' if yawed else 'axis-aligned'}"
-        )
+        self.description = f"generated rooms, {split} split of {self.count}, {'yawed' if yawed else 'axis-aligned'}"
 
     def len(self) -> int:
         return self.count

@@ -18,9 +18,7 @@ class Scenes(Dataset):
     classes: ObjectClasses
     yawed: bool  # False where all boxes are axis-aligned
     description: str  # which scenes these are, for messages and records
-    is_split = (
-        True  # False where the data does not say which scenes are for training and which for validation
-    )
+    is_split = True  # False where the data does not say which scenes are for training and which for validation
     aliases: Mapping[str, str] = {}  # other programs' names for some classes
 
 

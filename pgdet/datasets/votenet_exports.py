@@ -32,11 +32,7 @@ class ScanNetExport(Scenes):
         super().__init__()
         self.folder = folder
         self.names = sorted(path.name.removesuffix("_vert.npy") for path in folder.glob("[!.]*_vert.npy"))
-        homes = [
-            home
-            for home in (folder, folder.resolve().parent / "meta_data")
-            if any(home.glob("scannetv2_*.txt"))
-        ]
+        homes = [home for home in (folder, folder.resolve().parent / "meta_data") if any(home.glob("scannetv2_*.txt"))]
         self.is_split = bool(homes) and split != "all"
         if self.is_split:
             self.names = self._listed(homes[0] / f"scannetv2_{split}.txt")
@@ -98,9 +94,7 @@ class SunRGBDExport(Scenes):
                 raise InputError(f"{folder}: holds several exports ({names}). Name one of them")
         self.is_split = folders != [folder] and split != "all"
         self.paths = [path for each in folders for path in sorted(each.glob("[!.]*_pc.npz"))]
-        self.description = (
-            f"SUN RGB-D, {len(self)} frames of {' and '.join(path.resolve().name for path in folders)}"
-        )
+        self.description = f"SUN RGB-D, {len(self)} frames of {' and '.join(path.resolve().name for path in folders)}"
 
     def len(self) -> int:
         return len(self.paths)
@@ -123,9 +117,7 @@ def _table(path: Path, columns: int) -> np.ndarray:
 
 def _class_indices(scene: str, stored: np.ndarray, known: tuple[int, ...]) -> np.ndarray:
     if unknown := set(stored.tolist()) - set(known):
-        raise InputError(
-            f"scene {scene}: a box has the class number {unknown.pop():g}, which this data set lacks"
-        )
+        raise InputError(f"scene {scene}: a box has the class number {unknown.pop():g}, which this data set lacks")
     return np.searchsorted(known, stored)
 
 

@@ -11,9 +11,7 @@ from pgdet.inference.pipeline import Pipeline
 from pgdet.metrics import AveragePrecision, Scores
 
 
-def evaluate(
-    pipeline: Pipeline, scenes: Scenes, seed: int = 0, on_scene: Callable[[], None] = lambda: None
-) -> Scores:
+def evaluate(pipeline: Pipeline, scenes: Scenes, seed: int = 0, on_scene: Callable[[], None] = lambda: None) -> Scores:
     """The scores for each of the data set's classes. One seed always draws the same points.
 
     Classes are matched by name. One that the model lacks scores 0, and one that the data lacks is ignored.
@@ -22,9 +20,7 @@ def evaluate(
     metric = AveragePrecision(len(scenes.classes))
     for index in range(len(scenes)):
         scene = scenes[index]
-        boxes, scores, labels = pipeline.detect(
-            pipeline.preprocessor(scene, np.random.default_rng([seed, index]))
-        )
+        boxes, scores, labels = pipeline.detect(pipeline.preprocessor(scene, np.random.default_rng([seed, index])))
         labels = to_data_class[labels]
         known = labels >= 0
         metric.add(boxes[known], scores[known], labels[known], scene.boxes, scene.labels)

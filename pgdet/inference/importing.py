@@ -41,9 +41,7 @@ def import_checkpoint(
             tensors[f"{_FIRST_LAYER}.weight"].size(1) - 3,
         )
         if outputs not in _BENCHMARKS:
-            raise InputError(
-                f"its head has {outputs} outputs, which fits neither ScanNet (97) nor SUN RGB-D (79)"
-            )
+            raise InputError(f"its head has {outputs} outputs, which fits neither ScanNet (97) nor SUN RGB-D (79)")
         data_file, classes, bins = _BENCHMARKS[outputs]
         if _is_clockwise(checkpoint, heading, bins):
             for name in f"{_OUTPUT_LAYER}.weight", f"{_OUTPUT_LAYER}.bias":
@@ -58,16 +56,12 @@ def import_checkpoint(
             names = SCAN2CAP_NAMES if checkpoint.family == "Scan2Cap" else classes.names
             classes = ObjectClasses(names, tuple(map(tuple, sizes.tolist())))
 
-    model_file = (
-        "models/votenet_mmdet3d.gin" if checkpoint.family == "mmdetection3d" else "models/votenet.gin"
-    )
+    model_file = "models/votenet_mmdet3d.gin" if checkpoint.family == "mmdetection3d" else "models/votenet.gin"
     with configured(Overrides([model_file, data_file, *overrides.files], [*params, *overrides.params])):
         with torch.random.fork_rng(devices=[]):
             pipeline, bindings = Pipeline.build_storable(classes)
         pipeline.load_tensors(tensors)
-    return Weights(
-        bindings, classes, pipeline.detector.state_dict(), f"{checkpoint.family} checkpoint {path.name}"
-    )
+    return Weights(bindings, classes, pipeline.detector.state_dict(), f"{checkpoint.family} checkpoint {path.name}")
 
 
 def _is_clockwise(checkpoint: Checkpoint, heading: str | None, bins: int) -> bool:
@@ -85,7 +79,5 @@ def _is_clockwise(checkpoint: Checkpoint, heading: str | None, bins: int) -> boo
 def _feature_bindings(family: str, features: int) -> list[str]:
     # mmdetection3d's published VoteNets use no colour, so how another one scaled it cannot be known.
     if features not in ((0, 1) if family == "mmdetection3d" else (0, 1, 3, 4)):
-        raise InputError(
-            f"it takes {features} features for each point, and pgdet cannot tell how they were prepared"
-        )
+        raise InputError(f"it takes {features} features for each point, and pgdet cannot tell how they were prepared")
     return [f"Preprocessor.color = {features >= 3}", f"Preprocessor.height = {features % 3 == 1}"]

@@ -108,9 +108,7 @@ class Predictor:
         if origin.any():
             scan.pos = scan.pos - origin
 
-        boxes, scores, labels = self.pipeline.detect(
-            self.pipeline.preprocessor(scan, np.random.default_rng(seed))
-        )
+        boxes, scores, labels = self.pipeline.detect(self.pipeline.preprocessor(scan, np.random.default_rng(seed)))
         kept = scores >= min_score
         boxes = boxes[kept].double()
         boxes[:, :3] += origin
@@ -140,9 +138,7 @@ def _finite_part(scan: Data) -> Data:
     if not scan.pos.sum().isfinite():
         scan = scan.subgraph(scan.pos.isfinite().all(1))
     if len(scan.pos) < MIN_POINTS:
-        raise InputError(
-            f"the scan has only {len(scan.pos)} usable points, and detection needs at least {MIN_POINTS}"
-        )
+        raise InputError(f"the scan has only {len(scan.pos)} usable points, and detection needs at least {MIN_POINTS}")
     if len(scan.pos) < count:
         _log.warning("dropped %d points that are NaN or infinite", count - len(scan.pos))
     return scan

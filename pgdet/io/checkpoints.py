@@ -73,13 +73,10 @@ def read_checkpoint(path: Path) -> Checkpoint:
             raise InputError(f"not a checkpoint of {known}: none of them has a tensor {unknown[family][0]!r}")
         # Convolutions of size 1 are linear layers.
         tensors = {
-            pgdet_name(family, key): value.flatten(1) if value.dim() > 2 else value
-            for key, value in state.items()
+            pgdet_name(family, key): value.flatten(1) if value.dim() > 2 else value for key, value in state.items()
         }
 
-        split_output = (
-            "head.scores.weight" in tensors
-        )  # mmdetection3d from 0.6 on; 1.0 changed its heading's sign.
+        split_output = "head.scores.weight" in tensors  # mmdetection3d from 0.6 on; 1.0 changed its heading's sign.
         for kind in ("weight", "bias") if split_output else ():
             scores, geometry = tensors.pop(f"head.scores.{kind}"), tensors.pop(f"head.geometry.{kind}")
             tensors[f"head.mlp.output.{kind}"] = torch.cat([scores[:2], geometry, scores[2:]])
@@ -101,9 +98,7 @@ def mirror_headings(outputs: Tensor, bins: int) -> Tensor:
     """Turn the rows of a head's outputs from clockwise headings to yaws, or back."""
     first = 2 + 3  # after objectness and centre
     mirrored = first + -torch.arange(bins) % bins
-    return torch.cat(
-        [outputs[:first], outputs[mirrored], -outputs[mirrored + bins], outputs[first + 2 * bins :]]
-    )
+    return torch.cat([outputs[:first], outputs[mirrored], -outputs[mirrored + bins], outputs[first + 2 * bins :]])
 
 
 class _Ignored:
@@ -123,14 +118,10 @@ def _state_dict(path: Path) -> dict[str, Tensor]:
         with torch.serialization.safe_globals(stand_ins), path.open("rb") as file:
             content = torch.load(file, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:
-        raise InputError(
-            "not a PyTorch checkpoint, or one that cannot be opened without running its code"
-        ) from error
+        raise InputError("not a PyTorch checkpoint, or one that cannot be opened without running its code") from error
     for wrapper in "model_state_dict", "state_dict":
         if isinstance(content, dict) and wrapper in content:
             content = content[wrapper]
-    if not (
-        isinstance(content, dict) and content and all(isinstance(value, Tensor) for value in content.values())
-    ):
+    if not (isinstance(content, dict) and content and all(isinstance(value, Tensor) for value in content.values())):
         raise InputError("the file holds no model's state dict")
     return {str(key).removeprefix("module."): value for key, value in content.items()}

@@ -47,11 +47,7 @@ def read_weights(path: str | Path) -> Weights:
                 raise InputError("a safetensors file, but not one of pgdet's: it does not describe its model")
             description = json.loads(file.metadata()["pgdet"])
             if description["format_version"] > FORMAT_VERSION:
-                raise InputError(
-                    f"written in format {description['format_version']}, which needs a newer pgdet"
-                )
+                raise InputError(f"written in format {description['format_version']}, which needs a newer pgdet")
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-        classes = ObjectClasses(
-            tuple(description["class_names"]), tuple(map(tuple, description["mean_sizes"]))
-        )
+        classes = ObjectClasses(tuple(description["class_names"]), tuple(map(tuple, description["mean_sizes"])))
         return Weights(dict(description["bindings"]), classes, tensors, description["origin"])

@@ -40,9 +40,7 @@ class AveragePrecision:
         self._scores, self._labels = [np.empty(0)], [np.empty(0, np.int64)]
         self._hits = [np.empty((len(thresholds), 0), bool)]
 
-    def add(
-        self, boxes: Tensor, scores: Tensor, labels: Tensor, true_boxes: Tensor, true_labels: Tensor
-    ) -> None:
+    def add(self, boxes: Tensor, scores: Tensor, labels: Tensor, true_boxes: Tensor, true_labels: Tensor) -> None:
         """One scene's detections and truth. Either may be empty."""
         order = scores.argsort(descending=True, stable=True)
         found, true = labels[order].cpu().numpy(), true_labels.cpu().numpy()

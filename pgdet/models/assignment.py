@@ -30,9 +30,7 @@ class Assigner:
     negative_radius: float = 0.6
 
     def __post_init__(self) -> None:
-        require_positive(
-            "Assigner", positive_radius=self.positive_radius, negative_radius=self.negative_radius
-        )
+        require_positive("Assigner", positive_radius=self.positive_radius, negative_radius=self.negative_radius)
         if self.negative_radius < self.positive_radius:
             raise InputError("Assigner.negative_radius must be at least Assigner.positive_radius")
 
@@ -43,9 +41,7 @@ class Assigner:
         return Assignment(box, distance < self.positive_radius, distance > self.negative_radius)
 
 
-def nearest(
-    queries: Tensor, query_batch: Tensor, pos: Tensor, batch: Tensor
-) -> tuple[Tensor, Tensor, Tensor]:
+def nearest(queries: Tensor, query_batch: Tensor, pos: Tensor, batch: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The queries whose scene has a point, the nearest such point, and the differentiable squared distance."""
     found, rows = ops.knn(pos, queries, 1, batch, query_batch)
     return rows, found, (queries[rows] - pos[found]).square().sum(1)

@@ -65,9 +65,7 @@ class PointNet2(torch.nn.Module):
     ) -> None:
         super().__init__()
         if len(propagation) >= len(levels):
-            raise InputError(
-                f"PointNet2.propagation must have fewer steps than there are levels ({len(levels)})"
-            )
+            raise InputError(f"PointNet2.propagation must have fewer steps than there are levels ({len(levels)})")
         self.levels, self.propagation = torch.nn.ModuleList(), torch.nn.ModuleList()
         widths = [in_channels]
         for make_level in levels:
@@ -86,7 +84,5 @@ class PointNet2(torch.nn.Module):
             points = level(points, in_fps_order=bool(levels))
             levels.append(points)
         for step, finer in zip(self.propagation, reversed(levels[:-1]), strict=False):
-            points = finer.with_features(
-                step(points.x, points.pos, finer.x, finer.pos, points.batch, finer.batch)
-            )
+            points = finer.with_features(step(points.x, points.pos, finer.x, finer.pos, points.batch, finer.batch))
         return Features(points, tuple(levels))

@@ -54,13 +54,9 @@ class SizeClusters(torch.nn.Module):
 
     mean_sizes: Tensor
 
-    def __init__(
-        self, classes: ObjectClasses, cluster_weight: float = 1.0, residual_weight: float = 10.0
-    ) -> None:
+    def __init__(self, classes: ObjectClasses, cluster_weight: float = 1.0, residual_weight: float = 10.0) -> None:
         super().__init__()
-        self.register_buffer(
-            "mean_sizes", torch.tensor(classes.mean_sizes, dtype=torch.float32), persistent=False
-        )
+        self.register_buffer("mean_sizes", torch.tensor(classes.mean_sizes, dtype=torch.float32), persistent=False)
         self.channels = 4 * len(classes)
         self.cluster_weight, self.residual_weight = float(cluster_weight), float(residual_weight)
 
@@ -72,9 +68,7 @@ class SizeClusters(torch.nn.Module):
 
     def loss(self, raw: Tensor, sizes: Tensor, labels: Tensor) -> Losses:
         logits, residuals = self._split(raw)
-        errors = smooth_l1_loss(
-            _pick(residuals, labels), sizes / self.mean_sizes[labels] - 1, reduction="none"
-        )
+        errors = smooth_l1_loss(_pick(residuals, labels), sizes / self.mean_sizes[labels] - 1, reduction="none")
         return {
             "size_cluster": self.cluster_weight * mean_loss(cross_entropy(logits, labels, reduction="none")),
             "size_residual": self.residual_weight * mean_loss(errors.mean(1)),

@@ -59,9 +59,7 @@ class BoxHead(torch.nn.Module):
         objectness, offset, heading, size, classes = raw.split(self.layout, dim=1)
         yaw = self.heading.decode(heading).unsqueeze(1)
         boxes = torch.cat([clusters.pos + offset, self.sizes.decode(size), yaw], dim=1)
-        return Proposals(
-            boxes, objectness.softmax(1)[:, 1], classes.softmax(1), clusters.batch, clusters.pos, raw
-        )
+        return Proposals(boxes, objectness.softmax(1)[:, 1], classes.softmax(1), clusters.batch, clusters.pos, raw)
 
     def loss(self, proposals: Proposals, truth: Truth) -> Losses:
         box, positive, negative = self.assigner(proposals.anchors, proposals.batch, truth)
@@ -70,9 +68,7 @@ class BoxHead(torch.nn.Module):
 
         counted = positive | negative
         balance = proposals.raw.new_tensor([self.negative_share, self.positive_share])
-        objectness = cross_entropy(
-            proposals.raw[counted, :2], positive[counted].long(), balance, reduction="none"
-        )
+        objectness = cross_entropy(proposals.raw[counted, :2], positive[counted].long(), balance, reduction="none")
 
         # A positive is drawn to the true centre nearest to its prediction, and each true centre draws one.
         centers, true_centers = proposals.boxes[:, :3], truth.boxes[:, :3]

@@ -71,9 +71,7 @@ class Truth:
         counts, owner = scenes.box_count, scenes.get("instance")
         if owner is not None and scenes.batch is not None:
             owner = torch.where(owner < 0, owner, owner + (counts.cumsum(0) - counts)[scenes.batch])
-        return cls(
-            scenes.boxes, scenes.labels, torch.repeat_interleave(counts), len(counts), scenes.pos, owner
-        )
+        return cls(scenes.boxes, scenes.labels, torch.repeat_interleave(counts), len(counts), scenes.pos, owner)
 
 
 def mean_loss(losses: Tensor) -> Tensor:

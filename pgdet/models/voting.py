@@ -49,18 +49,14 @@ def vote_targets(votes: Points, truth: Truth) -> tuple[Tensor, Tensor]:
         return votes.pos.new_empty(0, 1, 3), torch.zeros_like(votes.index, dtype=torch.bool)
     if truth.owner is not None:
         owner = truth.owner[votes.index]
-        return _object_middles(truth.pos, truth.owner, truth.boxes)[owner[owner >= 0]].unsqueeze(
-            1
-        ), owner >= 0
+        return _object_middles(truth.pos, truth.owner, truth.boxes)[owner[owner >= 0]].unsqueeze(1), owner >= 0
 
     boxes, real = to_dense_batch(truth.boxes, truth.batch, batch_size=truth.scene_count)
     inside = points_in_boxes(truth.pos[votes.index], boxes[votes.batch]) & real[votes.batch]
     on_object = inside.any(1)
     rank = inside[on_object].cumsum(1)
     holders = rank[:, -1:]
-    wanted = torch.cat(
-        [torch.ones_like(holders), holders.clamp(max=2), torch.where(holders > 2, holders, 1)], dim=1
-    )
+    wanted = torch.cat([torch.ones_like(holders), holders.clamp(max=2), torch.where(holders > 2, holders, 1)], dim=1)
     return boxes[votes.batch[on_object].unsqueeze(1), torch.searchsorted(rank, wanted), :3], on_object
 
 

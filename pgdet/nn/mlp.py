@@ -1,7 +1,7 @@
 """The MLP that every point or edge shares."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -9,7 +9,7 @@ from torch import Tensor
 
 from pgdet.errors import InputError
 from pgdet.nn.batch_norm import WeightedBatchNorm
-from pgdet.ops import fused
+from pgdet.ops import fused, fused_training
 
 
 class Block(torch.nn.Module):
@@ -40,6 +40,9 @@ class Block(torch.nn.Module):
 class SharedMLP(torch.nn.Module):
     """Blocks of linear, batch norm and ReLU, applied to each row.
 
+    In float32 on the CPU, fused kernels stand in for the blocks: in training, and in evaluation without
+    gradients. They give way to torch where a hook waits on a block or one of its layers.
+
     Args:
         in_channels: Width of the input.
         channels: Width after each block.
@@ -55,41 +58,68 @@ class SharedMLP(torch.nn.Module):
         self, in_channels: int, channels: Sequence[int], out_channels: int | None = None, bias: bool = False
     ) -> None:
         super().__init__()
-        if not (
-            isinstance(channels, Sequence)
-            and channels
-            and all(isinstance(c, int) and c > 0 for c in channels)
-        ):
+        if not (isinstance(channels, Sequence) and channels and all(isinstance(c, int) and c > 0 for c in channels)):
             raise InputError(f"channels must be a list of widths above 0, not {channels!r}")
         widths = itertools.pairwise([in_channels, *channels])
         self.blocks = torch.nn.ModuleList(Block(*pair, bias) for pair in widths)
         self.output = None if out_channels is None else torch.nn.Linear(channels[-1], out_channels)
         self.in_channels, self.out_channels = in_channels, out_channels or channels[-1]
 
+    def __iter__(self) -> Iterator[Block]:
+        return iter(self.blocks)  # type: ignore[arg-type]
+
     def forward(self, x: Tensor) -> Tensor:
-        if self.can_fuse(x):
+        if self.fuses_inference(x):
             return fused.map_points(self.folded(), x)
-        for block in self.blocks:
-            x = block(x)
+        first, *others = self
+        if others and self.fuses_training(x):
+            rows = torch.arange(len(x))
+            x = self.train_and_pool(first.linear(x), torch.ones_like(rows), rows, len(x))
+        else:
+            for block in self:
+                x = block(x)
         return x if self.output is None else self.output(x)
 
-    def can_fuse(self, *inputs: Tensor) -> bool:
-        """Whether :meth:`folded` may replace the modules. It may not where a hook waits on one of them."""
-        for block in self.blocks:
-            parts = block, block.linear, block.norm, self.output or block
-            if block.norm.training or any(part._forward_hooks or part._forward_pre_hooks for part in parts):
-                return False
-        return fused.applies_to(*inputs, block.linear.weight)
+    def fuses_inference(self, *inputs: Tensor) -> bool:
+        """Whether :meth:`folded` may stand in for the layers."""
+        frozen = not torch.is_grad_enabled() and not any(block.norm.training for block in self)
+        return frozen and self._can_fuse(inputs)
+
+    def fuses_training(self, *inputs: Tensor) -> bool:
+        """Whether :meth:`train_and_pool` may stand in for the blocks."""
+        suited = all(block.norm.training and fused_training.takes_width(block.norm.num_features) for block in self)
+        return suited and all(map(len, inputs)) and self._can_fuse(inputs)
 
     def folded(self) -> list[fused.Affine]:
         """The layers in evaluation mode, for :mod:`pgdet.ops.fused`."""
-        layers = [block.folded() for block in self.blocks]
+        layers = [block.folded() for block in self]
         if self.output is not None:
             bias = _array(self.output.bias)
             layers.append(fused.Affine(_array(self.output.weight), np.ones_like(bias), bias, relu=False))
         return layers
 
+    def train_and_pool(self, first_linear: Tensor, repeats: Tensor, group: Tensor, group_count: int) -> Tensor:
+        """The blocks in training mode, from the output of the first linear layer on, and then each group's max."""
+        parameters = [
+            fused_training.BlockParameters(b.linear.weight, b.linear.bias, b.norm.weight, b.norm.bias, b.norm.eps)
+            for b in self
+        ]
+        parameters[0] = parameters[0]._replace(weight=None, bias=None)
+        total = repeats.sum()
+        out, statistics = fused_training.pooled_blocks(first_linear, parameters, repeats / total, group, group_count)
+        for block, (mean, variance) in zip(self, statistics, strict=True):
+            block.norm.track(mean, variance, total)
+        return out
 
-def _array(tensor: Tensor | None) -> np.ndarray:
-    assert tensor is not None
+    def _can_fuse(self, inputs: tuple[Tensor, ...]) -> bool:
+        for block in self:
+            if type(block.linear) is not torch.nn.Linear or type(block.norm) is not WeightedBatchNorm:
+                return False  # The user has swapped a layer.
+            parts = block, block.linear, block.norm, self.output or block
+            if any(part._forward_hooks or part._forward_pre_hooks or part._backward_hooks for part in parts):
+                return False
+        return fused.applies_to(*inputs, block.linear.weight)
+
+
+def _array(tensor: Tensor) -> np.ndarray:
     return tensor.detach().numpy()

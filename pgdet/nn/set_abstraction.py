@@ -66,38 +66,40 @@ class SetAbstraction(MessagePassing):
         x = pos.new_empty(len(pos), 0) if x is None else x
         edge_index = ops.ball_query(pos, centers, self.radius, self.limit, batch, center_batch)
         size = len(pos), len(centers)
-        if self.mlp.can_fuse(x, pos, centers):  # PyG fuses when it is told that the edges are sorted.
-            edge_index = EdgeIndex(edge_index, sparse_size=size, sort_order="col")
+        if edge_index.numel() and (
+            self.mlp.fuses_inference(x, pos, centers) or self.mlp.fuses_training(x, pos, centers)
+        ):
+            edge_index = EdgeIndex(edge_index, sparse_size=size, sort_order="col")  # This makes PyG fuse.
         # propagate_type: (x: Tensor, pos: Tensor, centers: Tensor)
         return self.propagate(edge_index, x=x, pos=pos, centers=centers, size=size)
 
-    def message(
-        self, x: Tensor, pos: Tensor, centers: Tensor, edge_index_j: Tensor, edge_index_i: Tensor
-    ) -> Tensor:
-        first, *others = self.mlp.blocks
-        offsets = (
-            pos.index_select(0, edge_index_j) - centers.index_select(0, edge_index_i)
-        ) / self.offset_unit
-        if len(x) < len(offsets) and self.in_channels >= fused.WIDE_FEATURES:
-            # The first layer is linear in the features, so their part is taken once for each point.
-            on_offsets, on_features = first.linear.weight.split([3, self.in_channels], dim=1)
-            hidden = torch.addmm((x @ on_features.T).index_select(0, edge_index_j), offsets, on_offsets.T)
-        else:
-            hidden = first.linear(torch.cat([offsets, x.index_select(0, edge_index_j)], dim=1))
-
+    def message(self, x: Tensor, pos: Tensor, centers: Tensor, edge_index_j: Tensor, edge_index_i: Tensor) -> Tensor:
+        first, *others = self.mlp
         repeats = self._slots(edge_index_i, len(centers))
-        hidden = first.activate(hidden, repeats)
+        hidden = first.activate(self._first_linear(x, pos, centers, edge_index_j, edge_index_i), repeats)
         for block in others:
             hidden = block(hidden, repeats)
         return hidden
 
     def message_and_aggregate(self, edge_index: Tensor, x: Tensor, pos: Tensor, centers: Tensor) -> Tensor:
+        edges = edge_index.as_tensor()
+        if self.mlp.fuses_training(x):
+            hidden = self._first_linear(x, pos, centers, edges[0], edges[1])
+            return self.mlp.train_and_pool(hidden, self._slots(edges[1], len(centers)), edges[1], len(centers))
         first, *others = self.mlp.folded()
         weight = first.weight.copy()
         weight[:, :3] /= self.offset_unit
-        return fused.pool_edges(
-            [first._replace(weight=weight), *others], x, pos, centers, edge_index.as_tensor()
-        )
+        return fused.pool_edges([first._replace(weight=weight), *others], x, pos, centers, edges)
+
+    def _first_linear(self, x: Tensor, pos: Tensor, centers: Tensor, point: Tensor, center: Tensor) -> Tensor:
+        linear = next(iter(self.mlp)).linear
+        offsets = (pos.index_select(0, point) - centers.index_select(0, center)) / self.offset_unit
+        if len(x) >= len(offsets) or self.in_channels < fused.WIDE_FEATURES:
+            return linear(torch.cat([offsets, x.index_select(0, point)], dim=1))
+        # The layer is linear in the features, so their part is taken once for each point.
+        on_offsets, on_features = linear.weight.split([3, self.in_channels], dim=1)
+        hidden = (x @ on_features.T).index_select(0, point)
+        return hidden.addmm_(offsets.to(hidden.dtype), on_offsets.T.to(hidden.dtype))
 
     def _slots(self, center: Tensor, center_count: int) -> Tensor:
         """How many slots of its padded ball each edge fills."""

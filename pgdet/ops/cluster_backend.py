@@ -29,9 +29,7 @@ def fps(pos: Tensor, ptr: Tensor, pick_ptr: Tensor) -> Tensor:
     return picks
 
 
-def ball_query(
-    pos: Tensor, ptr: Tensor, centers: Tensor, center_ptr: Tensor, radius: float, limit: int
-) -> Tensor:
+def ball_query(pos: Tensor, ptr: Tensor, centers: Tensor, center_ptr: Tensor, radius: float, limit: int) -> Tensor:
     batches = ptr2index(ptr), ptr2index(center_ptr)
     if pos.is_cuda:  # That kernel walks the points in index order already.
         return torch_cluster.radius(pos, centers, radius, *batches, limit, batch_size=len(ptr) - 1).flip(0)

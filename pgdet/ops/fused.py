@@ -9,6 +9,7 @@ from torch import Tensor
 
 from pgdet.ops.kernels import mlp
 from pgdet.ops.kernels.jit import as_array
+from pgdet.ops.kernels.tiles import aligned_empty, pack, padded
 
 # With fewer feature channels, multiplying them on every edge is cheaper than fetching a product.
 WIDE_FEATURES = 16
@@ -24,10 +25,9 @@ class Affine(NamedTuple):
 
 
 def applies_to(*tensors: Tensor) -> bool:
-    """Whether the fused kernels may stand in for torch, which they do without gradients, in float32."""
+    """Whether the fused kernels may stand in for torch, which they do in float32 on the CPU."""
     return (
-        not torch.is_grad_enabled()
-        and not torch.is_autocast_enabled("cpu")
+        not torch.is_autocast_enabled("cpu")
         and not torch.compiler.is_compiling()
         and all(tensor.is_cpu and tensor.dtype == torch.float32 for tensor in tensors)
     )
@@ -39,9 +39,7 @@ def map_points(layers: Sequence[Affine], x: Tensor) -> Tensor:
     return torch.from_numpy(_map_rows(layers, as_array(x), len(layers[-1].weight)))
 
 
-def pool_edges(
-    layers: Sequence[Affine], x: Tensor, pos: Tensor, centers: Tensor, edge_index: Tensor
-) -> Tensor:
+def pool_edges(layers: Sequence[Affine], x: Tensor, pos: Tensor, centers: Tensor, edge_index: Tensor) -> Tensor:
     """For each centre i, the max over its edges (j, i) of ``layers([pos[j] - centers[i], x[j]])``, or zero.
 
     The edges are sorted by centre, and every layer has a ReLU.
@@ -54,17 +52,17 @@ def pool_edges(
         first = layers[0]
         on_features = first._replace(weight=first.weight[:, 3:], relu=False)
         on_offsets = Affine(first.weight[:, :3], first.scale, np.zeros_like(first.bias), relu=False)
-        features, term = term, _map_rows([on_features], features, _padded(len(first.weight)))
+        features, term = term, _map_rows([on_features], features, padded(len(first.weight)))
         layers = [on_offsets, *layers[1:]]
 
     sources, targets = as_array(edge_index)
-    cuts = _even_cuts(len(targets))
+    cuts = even_cuts(len(targets))
     if len(targets):
         cuts[:-1] = targets.searchsorted(targets[cuts[:-1]])
     width = len(layers[-1].weight)
-    out = torch.zeros(len(centers), _padded(width), dtype=torch.float32)
+    out = torch.zeros(len(centers), padded(width), dtype=torch.float32)
     points = as_array(pos), features, term, as_array(centers)
-    mlp.pool_edges(*_packed(layers), *points, sources, targets, cuts, out.numpy())
+    mlp.pool_edges(packed(layers), *points, sources, targets, cuts, out.numpy())
     return out[:, :width]
 
 
@@ -75,25 +73,22 @@ def _check_inputs(layers: Sequence[Affine], channels: int) -> None:
 
 def _map_rows(layers: Sequence[Affine], x: np.ndarray, width: int) -> np.ndarray:
     out = torch.empty(len(x), width, dtype=torch.float32).numpy()  # torch aligns it to cache lines.
-    mlp.map_rows(*_packed(layers), x, _even_cuts(len(x)), out)
+    mlp.map_rows(packed(layers), x, even_cuts(len(x)), out)
     return out
 
 
-def _even_cuts(count: int) -> np.ndarray:
+def even_cuts(count: int) -> np.ndarray:
+    """Where each thread's share of ``count`` rows starts, and where the last one ends."""
     threads = torch.get_num_threads()
     return np.arange(threads + 1) * count // threads
 
 
-def _padded(width: int) -> int:
-    return -(-width // mlp.COLUMNS) * mlp.COLUMNS
-
-
-def _packed(layers: Sequence[Affine]) -> mlp.Layers:
+def packed(layers: Sequence[Affine]) -> mlp.Layers:
     """Packed on every call: that costs little, and a kept copy could fall behind the module's weights."""
     widths = [layers[0].weight.shape[1], *(len(layer.weight) for layer in layers)]
-    starts = np.cumsum([0, *((1 + layer.weight.shape[1]) * _padded(len(layer.weight)) for layer in layers)])
-    panels = mlp.aligned_empty(starts[-1])
+    starts = np.cumsum([0, *((1 + layer.weight.shape[1]) * padded(len(layer.weight)) for layer in layers)])
+    panels = aligned_empty(starts[-1])
     for layer, start in zip(layers, starts, strict=False):
-        mlp.pack(np.ascontiguousarray(layer.weight), layer.scale, layer.bias, panels[start:])
+        pack(np.ascontiguousarray(layer.weight), layer.scale, layer.bias, panels[start:])
     floors = np.array([0 if layer.relu else -np.inf for layer in layers], np.float32)
-    return mlp.Layers(panels, starts, np.array(widths), floors)
+    return panels, starts, np.array(widths), floors

@@ -16,9 +16,7 @@ def fps(pos: Tensor, ptr: Tensor, pick_ptr: Tensor) -> Tensor:
     return torch.from_numpy(picks).to(pos.device)
 
 
-def ball_query(
-    pos: Tensor, ptr: Tensor, centers: Tensor, center_ptr: Tensor, radius: float, limit: int
-) -> Tensor:
+def ball_query(pos: Tensor, ptr: Tensor, centers: Tensor, center_ptr: Tensor, radius: float, limit: int) -> Tensor:
     found, counts = np.empty((len(centers), limit), np.int32), np.empty(len(centers), np.int64)
     arrays = map(as_array, (pos, ptr, centers, center_ptr))
     ball_kernel.search(*arrays, np.float32(radius) ** 2, found, counts)

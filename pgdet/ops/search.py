@@ -55,9 +55,7 @@ def ball_query(
     return _backend(pos).ball_query(pos, ptr, centers, center_ptr, radius, min(limit, len(pos)))
 
 
-def knn(
-    pos: Tensor, queries: Tensor, k: int, batch: Tensor | None = None, query_batch: Tensor | None = None
-) -> Tensor:
+def knn(pos: Tensor, queries: Tensor, k: int, batch: Tensor | None = None, query_batch: Tensor | None = None) -> Tensor:
     """For each query, the ``k`` nearest points of its scene, or all of them if there are fewer.
 
     Returns a (2, E) edge index from rows of ``pos`` to rows of ``queries``, sorted by query, then by

@@ -30,9 +30,7 @@ class Examples(Dataset[Data]):
 
     def loader(self, batch_size: int, workers: int) -> DataLoader:
         sampler = _Visits(self, num_replicas=1, rank=0, seed=self.seed)
-        return DataLoader(
-            self, batch_size, sampler=sampler, num_workers=workers, persistent_workers=workers > 0
-        )
+        return DataLoader(self, batch_size, sampler=sampler, num_workers=workers, persistent_workers=workers > 0)
 
 
 class _Visits(DistributedSampler[tuple[int, int]]):

@@ -7,9 +7,7 @@ from collections.abc import Callable, Sequence
 from pgdet.errors import require_count, require_positive, require_share
 from pgdet.wiring import part
 
-Schedule = Callable[
-    [float, int], float
-]  # From epochs done and epochs in all, to a factor on the learning rate.
+Schedule = Callable[[float, int], float]  # From epochs done and epochs in all, to a factor on the learning rate.
 
 
 @part()
@@ -67,9 +65,7 @@ class Recipe:
     validate_every: int = 10
 
     def __post_init__(self) -> None:
-        require_count(
-            "Recipe", epochs=self.epochs, batch_size=self.batch_size, validate_every=self.validate_every
-        )
+        require_count("Recipe", epochs=self.epochs, batch_size=self.batch_size, validate_every=self.validate_every)
         require_positive("Recipe", learning_rate=self.learning_rate)
         require_share("Recipe", weight_decay=self.weight_decay, norm_momentum=self.norm_momentum)
         if self.max_gradient_norm is not None:

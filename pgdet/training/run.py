@@ -58,17 +58,11 @@ def train(
 
     def save(epochs_done: int) -> None:
         origin = f"trained on {scenes.description}; seed {seed}, epoch {epochs_done} of {recipe.epochs}"
-        write_weights(
-            out / WEIGHTS_FILE, Weights(bindings, scenes.classes, pipeline.detector.state_dict(), origin)
-        )
+        write_weights(out / WEIGHTS_FILE, Weights(bindings, scenes.classes, pipeline.detector.state_dict(), origin))
 
-    _log.info(
-        "training on %s; %s", scenes.description, "no validation" if validation is None else "validating"
-    )
+    _log.info("training on %s; %s", scenes.description, "no validation" if validation is None else "validating")
     with _run_folder(out), _quiet_lightning():
-        write_whole(
-            out / "config.gin", "".join(f"{key} = {value}\n" for key, value in everything.items()).encode()
-        )
+        write_whole(out / "config.gin", "".join(f"{key} = {value}\n" for key, value in everything.items()).encode())
         interactive = sys.stderr.isatty()
         trainer = Trainer(
             accelerator=target.type,
@@ -81,9 +75,7 @@ def train(
             enable_checkpointing=False,
             enable_model_summary=False,
         )
-        trainer.fit(
-            DetectionTask(pipeline, recipe, validation, save), examples.loader(recipe.batch_size, workers)
-        )
+        trainer.fit(DetectionTask(pipeline, recipe, validation, save), examples.loader(recipe.batch_size, workers))
     return out / WEIGHTS_FILE
 
 

@@ -61,9 +61,7 @@ class DetectionTask(LightningModule):
         done = self.current_epoch + 1
         self.save(done)
         summary = f"epoch {done}/{self.recipe.epochs}: loss {self.trainer.callback_metrics['loss']:.3f}"
-        if self.validation is not None and (
-            done % self.recipe.validate_every == 0 or done == self.recipe.epochs
-        ):
+        if self.validation is not None and (done % self.recipe.validate_every == 0 or done == self.recipe.epochs):
             self.detector.eval()
             scores = evaluate(self.pipeline, self.validation)
             self.detector.train()

@@ -18,9 +18,7 @@ from pgdet.wiring import part
 class Augmentation(RandomTransform):
     """The ``steps`` in turn, and then the ``color_steps`` if the scene has colour."""
 
-    def __init__(
-        self, steps: Sequence[RandomTransform] = (), color_steps: Sequence[RandomTransform] = ()
-    ) -> None:
+    def __init__(self, steps: Sequence[RandomTransform] = (), color_steps: Sequence[RandomTransform] = ()) -> None:
         self.steps, self.color_steps = list(steps), list(color_steps)
 
     def apply(self, scene: Data, rng: Generator) -> Data:
@@ -43,9 +41,7 @@ class RandomMirror(RandomTransform):
                 signs = scene.pos.new_tensor([-1, 1, 1] if axis == "x" else [1, -1, 1])
                 centers, sizes, yaw = scene.boxes.split(3, dim=1)
                 scene.pos = scene.pos * signs
-                scene.boxes = torch.cat(
-                    [centers * signs, sizes, wrap_angle(math.pi * (axis == "x") - yaw)], dim=1
-                )
+                scene.boxes = torch.cat([centers * signs, sizes, wrap_angle(math.pi * (axis == "x") - yaw)], dim=1)
         return scene
 
 
@@ -86,15 +82,11 @@ class RandomColor(RandomTransform):
     """Varies each channel's ``gain`` and ``shift`` and each point's brightness (``jitter``) by up to these
     amounts, and turns a share of the points black (``dropout``)."""
 
-    def __init__(
-        self, gain: float = 0.2, shift: float = 0.05, jitter: float = 0.025, dropout: float = 0.3
-    ) -> None:
+    def __init__(self, gain: float = 0.2, shift: float = 0.05, jitter: float = 0.025, dropout: float = 0.3) -> None:
         self.gain, self.shift, self.jitter, self.dropout = map(float, (gain, shift, jitter, dropout))
 
     def apply(self, scene: Data, rng: Generator) -> Data:
-        color = scene.color.numpy() * (1 + self.gain * rng.uniform(-1, 1, 3)) + self.shift * rng.uniform(
-            -1, 1, 3
-        )
+        color = scene.color.numpy() * (1 + self.gain * rng.uniform(-1, 1, 3)) + self.shift * rng.uniform(-1, 1, 3)
         color += self.jitter * rng.uniform(-1, 1, (len(color), 1))
         color = color.clip(0, 1) * (rng.random((len(color), 1)) >= self.dropout)
         scene.color = torch.from_numpy(color.astype(np.float32))

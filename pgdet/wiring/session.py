@@ -75,9 +75,7 @@ def _parse(text: str) -> list[state.Key]:
     """Bind the text. Returns the keys that it sets itself, not through an include."""
     gin.parse_config(text)
     statements = config_parser.ConfigParser(text, gin.config.ParserDelegate())
-    return [
-        state.Key.of(*line[:3]) for line in statements if isinstance(line, config_parser.BindingStatement)
-    ]
+    return [state.Key.of(*line[:3]) for line in statements if isinstance(line, config_parser.BindingStatement)]
 
 
 def _require_macros() -> None:
@@ -95,9 +93,7 @@ def _require_effect(keys: list[state.Key]) -> None:
     for key in keys:
         if key not in used:
             hint = _suggestion(_short(key), [_short(other) for other in used])
-            raise InputError(
-                f"the binding of {_short(key)} has no effect: nothing that is built here reads it{hint}"
-            )
+            raise InputError(f"the binding of {_short(key)} has no effect: nothing that is built here reads it{hint}")
 
 
 def _short(key: state.Key) -> str:
@@ -115,14 +111,8 @@ def _as_input_error(prefix: str = "") -> Iterator[None]:
         yield
     except Exception as error:
         message = str(error).strip().partition("\n")[0] or type(error).__name__
-        if place := re.search(
-            r"In call to configurable '(\w+)' \(.*?\)( in scope '.*?')?$", str(error), re.M
-        ):
+        if place := re.search(r"In call to configurable '(\w+)' \(.*?\)( in scope '.*?')?$", str(error), re.M):
             message += f" (while building {place[1]}{place[2] or ''})"
-        elif place := re.search(
-            r'In (?:file "(.*)",|bindings string) line (\d+)\n\s*(?!include)\S', str(error)
-        ):
-            message += f" ({place[1] + ', ' if place[1] else ''}line {place[2]})" * (
-                not prefix.startswith("--")
-            )
+        elif place := re.search(r'In (?:file "(.*)",|bindings string) line (\d+)\n\s*(?!include)\S', str(error)):
+            message += f" ({place[1] + ', ' if place[1] else ''}line {place[2]})" * (not prefix.startswith("--"))
         raise InputError(prefix + message) from error

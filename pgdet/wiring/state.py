@@ -26,9 +26,7 @@ class Key(NamedTuple):
         """The key of a parsed statement, with its selector completed."""
         if not argument:
             return cls(f"{scope}/{selector}".lstrip("/"), "gin.macro", "value")
-        return cls(
-            scope, internals.ParsedBindingKey.parse((scope, selector, argument)).complete_selector, argument
-        )
+        return cls(scope, internals.ParsedBindingKey.parse((scope, selector, argument)).complete_selector, argument)
 
     def __str__(self) -> str:
         if self.selector == "gin.macro":

@@ -86,6 +86,4 @@ def search(
         slots, index, leaves, branches = tree  # Numba cannot hand a named tuple to its threads.
         for branch in prange(leaves.shape[1] // LANES):
             tree_here = Tree(slots, index, leaves, branches)
-            _fill_branch(
-                xyz, ptr[scene], tree_here, np.int64(branch), reach, found[first:last], counts[first:last]
-            )
+            _fill_branch(xyz, ptr[scene], tree_here, np.int64(branch), reach, found[first:last], counts[first:last])

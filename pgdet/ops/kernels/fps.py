@@ -95,6 +95,4 @@ def _sample_scene(pos: np.ndarray, first_row: int, picks: np.ndarray) -> None:
 def sample(pos: np.ndarray, ptr: np.ndarray, pick_ptr: np.ndarray, picks: np.ndarray) -> None:
     """Fill each scene's stretch of ``picks`` with rows of ``pos``."""
     for scene in prange(len(ptr) - 1):
-        _sample_scene(
-            pos[ptr[scene] : ptr[scene + 1]], ptr[scene], picks[pick_ptr[scene] : pick_ptr[scene + 1]]
-        )
+        _sample_scene(pos[ptr[scene] : ptr[scene + 1]], ptr[scene], picks[pick_ptr[scene] : pick_ptr[scene + 1]])

@@ -35,9 +35,7 @@ def _visit(
         candidates &= candidates - 1
         distance, row = lanes[lane], tree.index[leaf * LANES + lane]
         place = len(best)
-        while place and (
-            distance < best[place - 1] or (distance == best[place - 1] and row < rows[place - 1])
-        ):
+        while place and (distance < best[place - 1] or (distance == best[place - 1] and row < rows[place - 1])):
             if place < len(best):
                 best[place], rows[place] = best[place - 1], rows[place - 1]
             place -= 1
@@ -74,9 +72,7 @@ def _answer(tree: Tree, first_row: int, k: int, queries: np.ndarray, found: np.n
 
 
 @threaded
-def search(
-    pos: np.ndarray, ptr: np.ndarray, queries: np.ndarray, query_ptr: np.ndarray, found: np.ndarray
-) -> None:
+def search(pos: np.ndarray, ptr: np.ndarray, queries: np.ndarray, query_ptr: np.ndarray, found: np.ndarray) -> None:
     """Fill each row of ``found`` (queries, k) with the nearest points, as far as the scene has k."""
     for scene in range(len(ptr) - 1):
         k = min(found.shape[1], ptr[scene + 1] - ptr[scene])

@@ -75,6 +75,36 @@ def load(_: Any, array: Any, start: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def item(_: Any, array: Any, at: Any) -> Any:
+    """``array.flat[at]``, without Numba's test for a negative index."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
+        return builder.load(_address(context, builder, signature, args, ir.FloatType()))
+
+    return types.float32(array, types.intp), generate
+
+
+@intrinsic(prefer_literal=True)
+def splat(_: Any, value: Any, lanes: Any) -> Any:
+    """``value`` in every lane. ``lanes`` is a constant."""
+    vector = Vector(lanes.literal_value)
+    return vector(value, lanes), lambda context, builder, _, args: _broadcast(context, builder, args[0], value, vector)
+
+
+@intrinsic
+def select(_: Any, mask: Any, a: Any, b: Any) -> Any:
+    """``a`` in the lanes that a comparison holds for, and ``b`` in the others."""
+    vector = a if isinstance(a, Vector) else b
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> ir.Value:
+        bits = builder.trunc(args[0], ir.IntType(vector.lanes))
+        choices = _broadcast(context, builder, args[1], a, vector), _broadcast(context, builder, args[2], b, vector)
+        return builder.select(builder.bitcast(bits, ir.VectorType(ir.IntType(1), vector.lanes)), *choices)
+
+    return vector(types.int64, a, b), generate
+
+
+@intrinsic
 def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
     """The reverse of :func:`load`."""
 

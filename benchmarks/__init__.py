@@ -1,0 +1,1 @@
+"""pgdet timed beside what users could put together from public parts."""

@@ -1,0 +1,108 @@
+"""Time VoteNet's inference beside the two baselines, and hold it to its targets.
+
+python -m benchmarks.inference --weights votenet.safetensors SCAN...
+"""
+
+import argparse
+import concurrent.futures
+import functools
+import multiprocessing
+import statistics
+import sys
+import time
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+
+import pgdet
+from benchmarks.baselines import BestParts, Stock, bucket_fps
+from pgdet import ops
+from pgdet.cli.tables import print_table
+from pgdet.io import read_scan
+
+TIMES_STOCK, TIMES_BEST_PARTS, TIMES_FPSAMPLE = 10, 4, 4
+ADDED_MEGABYTES = 300
+
+_Name = TypeVar("_Name", bound=Hashable)
+
+
+def milliseconds(tasks: dict[_Name, Callable[[], object]], rounds: int) -> dict[_Name, float]:
+    """Each task's median warm time. They take turns, so that a slow spell of the machine hits them all."""
+    times: dict[_Name, list[float]] = {name: [] for name in tasks}
+    for _ in range(rounds):
+        for name, task in tasks.items():
+            task()
+            start = time.perf_counter()
+            task()
+            times[name].append(1000 * (time.perf_counter() - start))
+    return {name: statistics.median(values) for name, values in times.items()}
+
+
+def compare(predictor: pgdet.inference.Predictor, path: Path, rounds: int) -> list[tuple[str, float, float, float]]:
+    """Rows of what is compared, its time, pgdet's time, and the target for their ratio."""
+    preprocessor, detector = predictor.pipeline.preprocessor, predictor.model
+    scene = preprocessor(read_scan(path), np.random.default_rng(0))
+    points, count = scene.pos.numpy(), detector.backbone.levels[0].centers
+
+    heights = milliseconds({h: functools.partial(bucket_fps, scene.pos, count, h) for h in (0, 3, 5, 6, 7, 8, 9)}, 3)
+    height = min(heights, key=heights.__getitem__)
+    tasks: dict[str, Callable[[], object]] = {
+        "pgdet": lambda: predictor(points),
+        "stock": functools.partial(Stock(detector), scene.pos, scene.x),
+        "best": functools.partial(BestParts(detector, height), scene.pos, scene.x),
+        "fps": lambda: ops.fps(scene.pos, count),
+        "fpsample": lambda: bucket_fps(scene.pos, count, height),
+    }
+    with torch.inference_mode():
+        times = milliseconds(tasks, rounds)
+    return [
+        ("stock", times["stock"], times["pgdet"], TIMES_STOCK),
+        ("best public parts", times["best"], times["pgdet"], TIMES_BEST_PARTS),
+        ("FPS by fpsample", times["fpsample"], times["fps"], TIMES_FPSAMPLE),
+    ]
+
+
+def added_megabytes(weights: Path, scans: list[Path]) -> float:
+    """In a new process on Linux: the peak while detecting, kernels loaded, over the size with just the model."""
+
+    def megabytes(field: str) -> float:
+        return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) / 1000
+
+    predictor = pgdet.load(weights)
+    before = megabytes("VmRSS")
+    for scan in scans * 5:
+        predictor(scan)
+    return megabytes("VmHWM") - before
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("scans", nargs="+", type=Path, help="Z-up scans in metres")
+    parser.add_argument("--weights", type=Path, required=True, help="a VoteNet that takes no colour")
+    parser.add_argument("--threads", type=int, default=torch.get_num_threads())
+    parser.add_argument("--rounds", type=int, default=15)
+    args = parser.parse_args()
+    torch.set_num_threads(args.threads)
+
+    predictor, rows, missed = pgdet.load(args.weights), [], False
+    for scan in args.scans:
+        for name, theirs, ours, target in compare(predictor, scan, args.rounds):
+            missed |= theirs / ours < target
+            verdict = f"{target}x {'met' if theirs / ours >= target else 'MISSED'}"
+            rows.append([scan.stem, name, f"{theirs:.1f}", f"{ours:.1f}", f"{theirs / ours:.1f}x", verdict])
+    print(f"torch {torch.__version__}, {args.threads} threads, float32, median of {args.rounds} warm runs\n")
+    print_table(["scan", "against", "its ms", "pgdet ms", "ratio", "target"], rows)
+
+    if sys.platform == "linux":
+        with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            added = pool.submit(added_megabytes, args.weights, args.scans).result()
+        missed |= added >= ADDED_MEGABYTES
+        print(f"\nInference adds {added:.0f} MB to the process (target: under {ADDED_MEGABYTES}).")
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,114 @@
+"""Training on the CPU for stacks of linear, batch norm and ReLU, with a max over groups of rows after them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+
+from pgdet.ops.fused import Affine, even_cuts, packed
+from pgdet.ops.kernels import mlp_training as kernels
+from pgdet.ops.kernels.jit import as_array
+from pgdet.ops.kernels.mlp_training import LANES, OFFSET, SCALE, SHIFT, SLOPE
+from pgdet.ops.kernels.tiles import ROWS, aligned_empty, padded
+from pgdet.ops.ragged import group_ptr
+
+
+class BlockParameters(NamedTuple):
+    weight: Tensor | None  # of the linear layer; the first block's has been applied already
+    bias: Tensor | None
+    norm_weight: Tensor
+    norm_bias: Tensor
+    eps: float
+
+
+def takes_width(width: int) -> bool:
+    return width % LANES == 0
+
+
+def pooled_blocks(
+    z: Tensor, blocks: Sequence[BlockParameters], share: Tensor, group: Tensor, group_count: int
+) -> tuple[Tensor, list[Tensor]]:
+    """Finish the first block on its linear layer's output ``z`` (N, C), run the others, and take each group's max.
+
+    ``share`` (N,) weighs the rows in the batch statistics and sums to 1. ``group`` (N,) is sorted.
+    Returns the (group_count, C') result, and each norm's batch mean and variance as (2, channels).
+    """
+    out, *statistics = _PooledBlocks.apply(z, share, group, group_count, *(part for block in blocks for part in block))
+    return out, statistics
+
+
+class _PooledBlocks(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, z: Tensor, share: Tensor, group: Tensor, count: int, *parts: Any) -> tuple[Tensor, ...]:
+        size = len(BlockParameters._fields)
+        blocks = [BlockParameters(*parts[start : start + size]) for start in range(0, len(parts), size)]
+        shares, cuts = as_array(share), even_cuts(len(z))
+        zs, terms, moments = [as_array(z)], [], []
+        for block in blocks:
+            sums = np.zeros((len(cuts) - 1, 2, len(block.norm_bias)))
+            if block.weight is None:
+                kernels.moments(zs[0], shares, cuts, sums)
+            else:
+                zs.append(aligned_empty(len(z), len(block.weight)))
+                kernels.forward(zs[-2], terms[-1], _panels(block.weight, block.bias), shares, cuts, zs[-1], sums)
+            mean, mean_square = sums.sum(0)
+            moments.append(np.stack([mean, np.maximum(mean_square - mean**2, 0)]))
+            terms.append(np.empty((4, len(mean)), np.float32))
+            terms[-1][SCALE] = as_array(block.norm_weight) / np.sqrt(moments[-1][1] + block.eps)
+            terms[-1][SHIFT] = as_array(block.norm_bias) - mean * terms[-1][SCALE]
+
+        ptr = group_ptr(group, count)
+        out, winner, winning_z = (torch.empty(count, zs[-1].shape[1], dtype=z.dtype) for _ in range(3))
+        kernels.pool(zs[-1], terms[-1], ptr.numpy(), out.numpy(), winner.numpy(), winning_z.numpy())
+        places = torch.stack([group, torch.arange(len(group)) - ptr[group]], dim=1)
+
+        # Saved as tensors, so that autograd frees them after the backward pass and notices changed weights.
+        weights = [block.weight for block in blocks[1:]]
+        ctx.save_for_backward(share, places, winner, winning_z, z, *map(torch.from_numpy, zs[1:]), *weights)
+        ctx.terms, ctx.moments = terms, moments
+        ctx.settings = [(block.bias is not None, block.eps) for block in blocks]
+        statistics = [torch.from_numpy(pair).float() for pair in moments]
+        ctx.mark_non_differentiable(*statistics)
+        return out, *statistics
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, out_gradient: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
+        share, places, winner, winning_z, *saved = ctx.saved_tensors
+        zs, weights = [as_array(z) for z in saved[: len(ctx.terms)]], saved[len(ctx.terms) :]
+        shares, cuts = as_array(share), even_cuts(len(share))
+        out_gradient = out_gradient * (winner >= 0)
+        gradient = as_array(out_gradient), winner.numpy(), places.numpy()
+        total, with_z = out_gradient.sum(0).double().numpy(), (out_gradient * winning_z).sum(0).double().numpy()
+
+        results: list[np.ndarray | None] = []
+        for block in reversed(range(len(zs))):
+            (mean, variance), terms, (has_bias, eps) = ctx.moments[block], ctx.terms[block], ctx.settings[block]
+            inverse_std = 1 / np.sqrt(variance + eps)
+            norm_weight_gradient = (with_z - mean * total) * inverse_std
+            terms[SLOPE] = -terms[SCALE] * norm_weight_gradient * inverse_std
+            terms[OFFSET] = -terms[SCALE] * total - mean * terms[SLOPE]
+            results[:0] = [norm_weight_gradient, total, None]
+
+            own, out = (gradient, zs[block], terms, shares), aligned_empty(*zs[max(block - 1, 0)].shape)
+            if block == 0:
+                kernels.backward_first(*own, cuts, out)
+                results[:0] = [out, None, None, None, None, None]
+                continue
+            outputs, inputs = weights[block - 1].shape
+            by_thread = np.zeros((len(cuts) - 1, -(-outputs // ROWS) * ROWS, padded(inputs)), np.float32)
+            sums = np.zeros((len(cuts) - 1, 2, inputs))
+            before = _panels(weights[block - 1].T, None), zs[block - 1], ctx.terms[block - 1]
+            kernels.backward(*own, *before, cuts, by_thread, out, sums)
+            # The norm removes the mean, so a bias before it has no gradient.
+            results[:0] = [by_thread[:, :outputs, :inputs].sum(0), np.zeros(outputs) if has_bias else None]
+            gradient, (total, with_z) = (out, gradient[1][:0], gradient[2][:0]), sums.sum(0)
+        return tuple(None if result is None else torch.from_numpy(result).float() for result in results)
+
+
+def _panels(weight: Tensor, bias: Tensor | None) -> np.ndarray:
+    ones = np.ones(len(weight), np.float32)
+    return packed([Affine(as_array(weight), ones, 0 * ones if bias is None else as_array(bias), relu=False)])[0]
