@@ -39,7 +39,7 @@ def furnish(half_size: np.ndarray, yawed: bool, rng: Generator) -> list[Piece]:
     for kind in sorted(rng.choice(list(DESIGNS), count).tolist(), key=lambda kind: -math.prod(DESIGNS[kind][2])):
         size, slabs = design(kind, rng)
         for _ in range(_ATTEMPTS):
-            quarter = rng.integers(4)
+            quarter = int(rng.integers(4))
             spot, yaw = rng.uniform(-half_size, half_size), quarter * math.pi / 2
             if kind in _AGAINST_WALLS and rng.random() < 0.85:
                 axis = quarter % 2

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from types import MappingProxyType
 
 import numpy as np
 from torch_geometric.data import Data
@@ -22,7 +23,7 @@ class ScanNetExport(Scenes):
     """
 
     classes, yawed = SCANNET, False
-    aliases = dict(zip(SCAN2CAP_NAMES, SCANNET.names, strict=True))
+    aliases = MappingProxyType(dict(zip(SCAN2CAP_NAMES, SCANNET.names, strict=True)))
 
     @staticmethod
     def lies_in(folder: Path) -> bool:

@@ -10,6 +10,7 @@ from torch_geometric.data import Data
 
 from pgdet.errors import InputError
 from pgdet.io.files import read_array, reading
+from pgdet.io.ply import read_ply
 
 
 def read_scan(path: str | Path) -> Data:
@@ -24,7 +25,7 @@ def read_scan(path: str | Path) -> Data:
         if array is not None:
             return scan_from_array(array)
         if suffix == ".ply":
-            return _read_ply(path)
+            return _scan(*read_ply(path))
         raise InputError("a scan must be a .ply, .npy or .npz file")
 
 
@@ -45,19 +46,3 @@ def _scan(pos: np.ndarray, color: np.ndarray | None) -> Data:
             white = 65535 if top > 255 else 255 if top > 1 or color.dtype.kind != "f" else 1
             scan.color = torch.from_numpy(levels / white)
     return scan
-
-
-def _read_ply(path: Path) -> Data:
-    from trimesh.exchange.ply import load_ply  # Slow to import, and needed by PLY files alone.
-
-    with path.open("rb") as file:
-        loaded = load_ply(file, fix_texture=False, skip_materials=True, prefer_color="vertex")
-    if "vertices" not in loaded:
-        raise InputError("the file holds no points")
-    for name, element in loaded["metadata"]["_ply_raw"].items():  # trimesh takes short ASCII files silently.
-        data = element.get("data", ())
-        columns = data.values() if isinstance(data, dict) else [data]
-        if any(len(column) != element["length"] for column in columns):
-            raise InputError(f"the file is cut short: its header promises {element['length']} {name} rows")
-    color = loaded.get("vertex_colors")
-    return _scan(loaded["vertices"], None if color is None else color[:, :3])

@@ -64,7 +64,7 @@ class FeaturePropagation(MessagePassing):
     def message(self, x_j: Tensor, weight: Tensor) -> Tensor:
         return weight.unsqueeze(1) * x_j
 
-    def message_and_aggregate(self, edge_index: Tensor, x: Tensor, weight: Tensor, target_count: int) -> Tensor:
+    def message_and_aggregate(self, edge_index: EdgeIndex, x: Tensor, weight: Tensor, target_count: int) -> Tensor:
         source, target = edge_index.as_tensor()
         starts = group_ptr(target, target_count)[:-1]
         return torch.nn.functional.embedding_bag(source, x, starts, mode="sum", per_sample_weights=weight)

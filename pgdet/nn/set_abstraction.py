@@ -81,7 +81,7 @@ class SetAbstraction(MessagePassing):
             hidden = block(hidden, repeats)
         return hidden
 
-    def message_and_aggregate(self, edge_index: Tensor, x: Tensor, pos: Tensor, centers: Tensor) -> Tensor:
+    def message_and_aggregate(self, edge_index: EdgeIndex, x: Tensor, pos: Tensor, centers: Tensor) -> Tensor:
         edges = edge_index.as_tensor()
         if self.mlp.fuses_training(x):
             hidden = self._first_linear(x, pos, centers, edges[0], edges[1])

@@ -46,7 +46,8 @@ class _PooledBlocks(torch.autograd.Function):
         size = len(BlockParameters._fields)
         blocks = [BlockParameters(*parts[start : start + size]) for start in range(0, len(parts), size)]
         shares, cuts = as_array(share), even_cuts(len(z))
-        zs, terms, moments = [as_array(z)], [], []
+        zs, moments = [as_array(z)], []
+        terms: list[np.ndarray] = []
         for block in blocks:
             sums = np.zeros((len(cuts) - 1, 2, len(block.norm_bias)))
             if block.weight is None:

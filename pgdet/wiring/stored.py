@@ -32,6 +32,8 @@ def bind_stored(bindings: Mapping[str, str]) -> None:
         scope, selector, argument = config_parser.parse_binding_key(key)
         if argument:
             _require_imported(selector)
+        if "\n" in text:
+            raise InputError(f"the weights' value for {key!r} is malformed")
         value = config_parser.ConfigParser(text, _ImportedParts()).parse_value()
         gin.bind_parameter(tuple(state.Key.of(scope, selector, argument)), value)
 

@@ -59,11 +59,11 @@ def _fill_branch(
                     lane = lowest_bit(balls)
                     balls &= balls - 1
                     ball = leaf * LANES + lane
-                    found[tree.index[first_slot + ball], filled[ball]] = first_row + row
+                    found[tree.rows[first_slot + ball], filled[ball]] = first_row + row
                     filled[ball] += 1
                     open_balls[leaf] ^= (filled[ball] == found.shape[1]) << lane
                 open_leaves &= ~((open_balls[leaf] == 0) << leaf)
-    for ball, center in enumerate(tree.index[first_slot : first_slot + len(filled)]):
+    for ball, center in enumerate(tree.rows[first_slot : first_slot + len(filled)]):
         counts[center] = filled[ball]
 
 

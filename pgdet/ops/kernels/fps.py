@@ -35,7 +35,7 @@ def _approach(tree: Tree, distance: np.ndarray, leaf: int, x: float, y: float, z
 def _farthest(tree: Tree, distance: np.ndarray, leaf_top: np.ndarray, branch_top: np.ndarray) -> int:
     """The slot with the largest distance; among equals, the one that holds the lowest row."""
     top = _largest_of(branch_top, 0, len(branch_top))
-    best, best_row = 0, len(tree.index)
+    best, best_row = 0, len(tree.rows)
     for first_branch in range(0, len(branch_top), LANES):
         branches = equal(load(branch_top, first_branch, LANES), top)
         while branches:
@@ -51,8 +51,8 @@ def _farthest(tree: Tree, distance: np.ndarray, leaf_top: np.ndarray, branch_top
                 while slots:
                     slot = first_slot + lowest_bit(slots)
                     slots &= slots - 1
-                    if tree.index[slot] < best_row:
-                        best, best_row = slot, tree.index[slot]
+                    if tree.rows[slot] < best_row:
+                        best, best_row = slot, tree.rows[slot]
     return best
 
 
@@ -68,7 +68,7 @@ def _sample_scene(pos: np.ndarray, first_row: int, picks: np.ndarray) -> None:
 
     for pick in range(len(picks)):
         slot = _farthest(tree, distance, leaf_top, branch_top)
-        picks[pick] = first_row + tree.index[slot]
+        picks[pick] = first_row + tree.rows[slot]
         x, y, z = tree.xyz[0, slot], tree.xyz[1, slot], tree.xyz[2, slot]
         distance[slot] = _TAKEN
         for first_branch in range(0, len(branch_top), LANES):

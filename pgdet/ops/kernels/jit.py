@@ -1,14 +1,33 @@
 """How kernels are compiled, cached and given their threads."""
 
 import functools
+import logging
 from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
 import torch
+from numba.core import event
 
 Kernel = Callable[..., Any]
+
+
+class _Announcer(event.Listener):
+    """Says once why the first run after installation takes a while."""
+
+    announced = False
+
+    def on_start(self, compilation: event.Event) -> None:
+        if not self.announced and compilation.data["dispatcher"].py_func.__module__.startswith("pgdet."):
+            self.announced = True
+            logging.getLogger(__name__).info("compiling kernels for this processor; later runs find them cached")
+
+    def on_end(self, compilation: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: Kernel) -> Kernel:
@@ -25,7 +44,7 @@ def threaded(function: Kernel) -> Kernel:
     """Like :func:`kernel`, with each ``prange`` spread over as many threads as torch uses."""
     compiled = numba.njit(cache=True, nogil=True, error_model="numpy", parallel=True)(function)
 
-    @functools.wraps(function)
+    @functools.wraps(compiled, updated=())
     def run(*args: Any) -> Any:
         threads = torch.get_num_threads()
         numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]

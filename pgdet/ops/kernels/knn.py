@@ -33,7 +33,7 @@ def _visit(
     while candidates:
         lane = lowest_bit(candidates)
         candidates &= candidates - 1
-        distance, row = lanes[lane], tree.index[leaf * LANES + lane]
+        distance, row = lanes[lane], tree.rows[leaf * LANES + lane]
         place = len(best)
         while place and (distance < best[place - 1] or (distance == best[place - 1] and row < rows[place - 1])):
             if place < len(best):

@@ -10,9 +10,12 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
+
+# Callers do not pass an intrinsic's first parameter, which Numba's type stubs overlook.
+intrinsic: Any = extending.intrinsic
 
 
 class Vector(types.Type):

@@ -19,7 +19,7 @@ _SPREAD = np.array([int(f"{number:b}", 8) for number in range(32)], np.int32)
 
 class Tree(NamedTuple):
     xyz: np.ndarray  # (3, slots) coordinates, NaN in the slots past the last point
-    index: np.ndarray  # (points,) the row of the input that each slot holds
+    rows: np.ndarray  # (points,) the row of the input that each slot holds
     leaves: np.ndarray  # (6, leaves) lower and upper corners; inside out where empty
     branches: np.ndarray  # (6, branches rounded up to LANES) likewise
 
@@ -105,7 +105,7 @@ def _spatial_order(pos: np.ndarray) -> np.ndarray:
             if end - start > _CROWDED_CELL:
                 pending[waiting, 0], pending[waiting, 1] = first + start, first + end
                 waiting += 1
-            start = end
+            start = int(end)
     return order
 
 

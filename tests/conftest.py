@@ -1,0 +1,75 @@
+import os
+from pathlib import Path
+
+import hypothesis
+import pytest
+import torch
+
+from pgdet import ops
+from pgdet.cli import main
+from pgdet.inference import import_checkpoint
+from pgdet.io import write_weights
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder of real scans and recorded outputs, which may not be redistributed."""
+    if "PGDET_REFERENCE" not in os.environ:
+        pytest.skip("PGDET_REFERENCE is not set")
+    return Path(os.environ["PGDET_REFERENCE"])
+
+
+@pytest.fixture(scope="session")
+def scannet(reference):
+    return reference / "data/scannet/votenet_export"
+
+
+@pytest.fixture(scope="session")
+def scan2cap(reference, tmp_path_factory):
+    """Really trained weights, imported."""
+    folder, path = reference / "data/weights/scan2cap", tmp_path_factory.mktemp("weights") / "scan2cap.safetensors"
+    write_weights(path, import_checkpoint(folder / "PRETRAIN_VOTENET_XYZ.pth", folder / "scannet_reference_means.npz"))
+    return path
+
+
+@pytest.fixture(scope="module", params=["numba", "torch_cluster"])
+def backend(request):
+    pytest.importorskip(request.param)
+    with ops.use_backend(request.param):
+        yield request.param
+
+
+@pytest.fixture
+def run(capsys):
+    """Runs a command that must succeed, and returns what it printed."""
+
+    def run(*args):
+        status = main([str(arg) for arg in args])
+        printed = capsys.readouterr()
+        assert status == 0, printed.err
+        return printed
+
+    return run
+
+
+@pytest.fixture
+def refused(capsys):
+    """Runs a command that must fail with one line and no result, and returns the line."""
+
+    def refused(*args):
+        assert main([str(arg) for arg in args]) == 1
+        printed = capsys.readouterr()
+        assert printed.out == ""
+        (line,) = (line for line in printed.err.splitlines() if not line.startswith("compiling"))
+        assert line.startswith("pgdet: error: ")
+        return line
+
+    return refused

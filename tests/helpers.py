@@ -1,0 +1,63 @@
+"""Small models, scenes and files that several tests need."""
+
+import numpy as np
+import torch
+from torch_geometric.data import Batch
+
+from pgdet.datasets import GeneratedRooms
+from pgdet.inference import Pipeline
+from pgdet.wiring import Overrides, configured
+
+SMALL = ["models/votenet_small.gin", "data/rooms.gin"]
+
+
+def build(files=SMALL, params=()):
+    with configured(Overrides(files, params)):
+        return Pipeline.build(GeneratedRooms.classes, "evaluation")
+
+
+def rooms(preprocessor, sizes):
+    """Preprocessed generated rooms with these numbers of points."""
+    scenes = []
+    for index, size in enumerate(sizes):
+        preprocessor.points = size
+        scenes.append(preprocessor(GeneratedRooms("val")[index], np.random.default_rng(index)))
+    return scenes
+
+
+def batch_of(scenes):
+    return Batch.from_data_list(scenes)
+
+
+def flags(files=(), params=()):
+    return [f"--gin_file={file}" for file in files] + [f"--gin_param={param}" for param in params]
+
+
+def randomize_norms(module):
+    """Fresh norms are the identity, which would hide a mistake in them."""
+    with torch.no_grad():
+        for norm in module.modules():
+            if isinstance(norm, torch.nn.BatchNorm1d):
+                norm.weight.normal_()
+                norm.bias.normal_()
+                norm.running_mean.normal_()
+                norm.running_var.uniform_(0.5, 2)
+    return module
+
+
+def ply_bytes(pos, color=None, form="binary_little_endian", kind="float"):
+    order = ">" if "big" in form else "<"
+    fields = [(axis, order + {"float": "f4", "double": "f8"}[kind]) for axis in "xyz"]
+    lines = ["ply", f"format {form} 1.0", f"element vertex {len(pos)}", *(f"property {kind} {a}" for a in "xyz")]
+    columns = list(np.asarray(pos).T)
+    if color is not None:
+        fields += [(name, "u1") for name in ("red", "green", "blue")]
+        lines += [f"property uchar {name}" for name in ("red", "green", "blue")]
+        columns += list(np.asarray(color).T)
+    rows = np.rec.fromarrays(columns, dtype=fields)
+    body = (
+        "".join(" ".join(map(repr, row)) + "\n" for row in rows.tolist()).encode()
+        if form == "ascii"
+        else rows.tobytes()
+    )
+    return "\n".join([*lines, "end_header\n"]).encode() + body

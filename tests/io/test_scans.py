@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+
+from pgdet import InputError
+from pgdet.io import read_scan, scan_from_array
+from tests.helpers import ply_bytes
+
+RNG = np.random.default_rng(0)
+POS, COLOR = RNG.random((20, 3)) + np.array([5e5, 5e6, 300]), RNG.integers(256, size=(20, 3))
+
+
+@pytest.mark.parametrize("form", ["ascii", "binary_little_endian", "binary_big_endian"])
+def test_ply_keeps_doubles_and_colour(tmp_path, form):
+    (tmp_path / "ROOM.PLY").write_bytes(ply_bytes(POS, COLOR, form, "double"))
+    scan = read_scan(tmp_path / "ROOM.PLY")
+    np.testing.assert_array_equal(scan.pos, POS)
+    np.testing.assert_allclose(scan.color, COLOR / 255, 1e-6)
+
+
+@pytest.mark.parametrize(("old", "new"), [(b"\n", b"\r\n"), (b"\n", b"\n\n"), (b" ", b"\t"), (b" ", b"\n")])
+def test_ascii_ply_takes_any_white_space(tmp_path, old, new):
+    header, body = ply_bytes(POS, COLOR, "ascii", "double").split(b"end_header\n")
+    (tmp_path / "room.ply").write_bytes(header + b"end_header\n" + body.replace(old, new))
+    np.testing.assert_array_equal(read_scan(tmp_path / "room.ply").pos, POS)
+
+
+@pytest.mark.parametrize("form", ["ascii", "binary_little_endian"])
+def test_a_ply_cut_anywhere_is_refused(tmp_path, form):
+    content = ply_bytes(POS, COLOR, form)
+    for size in range(0, len(content) - 5, 7):
+        (tmp_path / "room.ply").write_bytes(content[:size])
+        with pytest.raises(InputError, match=r"room\.ply"):
+            read_scan(tmp_path / "room.ply")
+
+
+def test_a_ply_with_unannounced_columns_is_refused(tmp_path):
+    content = ply_bytes(POS, COLOR, "ascii").replace(b"property uchar blue\n", b"")
+    (tmp_path / "room.ply").write_bytes(content)
+    with pytest.raises(InputError, match="more values"):
+        read_scan(tmp_path / "room.ply")
+
+
+def test_numpy_files(tmp_path):
+    np.save(tmp_path / "a.npy", np.asfortranarray(POS))
+    np.savez(tmp_path / "b.npz", anything=POS)
+    np.savez(tmp_path / "c.npz", labels=COLOR, points=POS)
+    for name in "a.npy", "b.npz", "c.npz":
+        np.testing.assert_array_equal(read_scan(tmp_path / name).pos, POS)
+    np.savez(tmp_path / "d.npz", first=POS, second=POS)
+    with pytest.raises(InputError, match="first, second"):
+        read_scan(tmp_path / "d.npz")
+
+
+def test_pickled_arrays_are_refused(tmp_path):
+    np.save(tmp_path / "a.npy", np.array([{}]))
+    with pytest.raises(InputError, match="NumPy file of numbers"):
+        read_scan(tmp_path / "a.npy")
+
+
+@pytest.mark.parametrize("white", [1, 255, 65535])
+def test_colour_ranges(white):
+    np.testing.assert_allclose(scan_from_array(np.hstack([POS, COLOR / 255 * white])).color, COLOR / 255, 1e-6)
+
+
+def test_normals_are_not_colours():
+    assert "color" not in scan_from_array(np.hstack([POS, RNG.uniform(-1, 1, (20, 3))]))
