@@ -5,7 +5,7 @@ import torch
 from torch_geometric.data import Batch
 
 from pgdet.datasets import GeneratedRooms
-from pgdet.inference import Pipeline
+from pgdet.inference import assembly
 from pgdet.wiring import Overrides, configured
 
 SMALL = ["models/votenet_small.gin", "data/rooms.gin"]
@@ -13,7 +13,7 @@ SMALL = ["models/votenet_small.gin", "data/rooms.gin"]
 
 def build(files=SMALL, params=()):
     with configured(Overrides(files, params)):
-        return Pipeline.build(GeneratedRooms.classes, "evaluation")
+        return assembly.build(GeneratedRooms.classes, "evaluation")
 
 
 def rooms(preprocessor, sizes):

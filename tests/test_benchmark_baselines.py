@@ -19,6 +19,6 @@ def test_they_compute_the_same_network(name, monkeypatch):
     pipeline = build(params=limits if name == "Stock" else [])
     monkeypatch.setattr(baselines, "bucket_fps", lambda pos, count, height: ops.fps(pos, count))
 
-    detector, (scene,) = randomize_norms(pipeline.detector).eval(), rooms(pipeline.preprocessor, [3000])
+    detector, (scene,) = randomize_norms(pipeline.model).eval(), rooms(pipeline.preprocessor, [3000])
     baseline = baselines.Stock(detector) if name == "Stock" else baselines.BestParts(detector, 5)
     torch.testing.assert_close(baseline(scene.pos, scene.x), detector(scene).raw, rtol=1e-3, atol=1e-3)

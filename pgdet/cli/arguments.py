@@ -16,27 +16,21 @@ def build_parser() -> argparse.ArgumentParser:
     def command(name: str, module: str, summary: str, *shared: Callable[[Any], None]) -> Callable[..., Any]:
         child = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         child.set_defaults(module=module)
-        common = child.add_argument_group("common options")
         for add in shared:
-            add(common.add_argument)
-        common.add_argument("--traceback", action="store_true", help="show where an error arose")
+            add(child.add_argument)
+        child.add_argument("--traceback", action="store_true", help="show where an error arose")
         return child.add_argument
 
     add = command("demo", "demo", "detect in a generated room, and compare with the truth", _gin, _device)
     add("--room", type=_count(0), default=0, metavar="N", help="which room (default: 0)")
 
-    add = command("detect", "detect", "find the objects in scans", _weights, _gin, _seed, _device)
-    add("scans", nargs="+", type=Path, metavar="SCAN", help="a .ply, .npy or .npz file")
+    add = command("detect", "detect", "find the objects in scans", _scans, _weights, _gin, _seed, _device)
     add("--out", type=Path, metavar="FILE.json|DIR", help="write JSON there; several scans need a folder")
-    add(
-        "--min-score",
-        type=_share,
-        default=0.3,
-        metavar="S",
-        help="leave out weaker detections (default: 0.3)",
-    )
-    add("--up", metavar="AXIS", help="the axis that points up: z (default), y, x, or as in --up=-y")
-    add("--unit", help="the scan's unit: m (default), cm, mm, ft or in")
+    add("--min-score", type=_share, default=0.3, metavar="S", help="leave out weaker detections (default: 0.3)")
+
+    add = command("label", "label", "give each point of a scan a class and its colour", _scans, _gin, _seed, _device)
+    add("--weights", type=Path, required=True, metavar="W", help="a labeller's weights file")
+    add("--out", type=Path, required=True, metavar="FILE.ply|DIR", help="several scans need a folder")
 
     add = command("train", "train", "train a model from gin files", _data("train"), _gin, _seed, _device)
     add("--out", type=Path, required=True, metavar="RUN", help="a new folder for weights and logs")
@@ -48,7 +42,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--repeats", type=_count(1), default=1, metavar="N", help="average over N seeds, from --seed up")
     add("--out", type=_file(".json"), metavar="FILE.json", help="also write the scores there")
 
-    add = command("import", "convert", "convert a checkpoint of VoteNet, mmdetection3d or Scan2Cap", _gin)
+    add = command("import", "convert", "convert another program's checkpoint", _gin)
     add("checkpoint", type=Path, metavar="CHECKPOINT")
     add(
         "--out",
@@ -60,6 +54,12 @@ def build_parser() -> argparse.ArgumentParser:
     add("--mean-sizes", type=Path, metavar="FILE.npz", help="its size templates, which Scan2Cap's need")
     add("--heading", choices=("cw", "ccw"), help="for mmdetection3d on SUN RGB-D: cw before its version 1.0")
     return parser
+
+
+def _scans(add: Callable[..., Any]) -> None:
+    add("scans", nargs="+", type=Path, metavar="SCAN", help="a .ply, .npy or .npz file")
+    add("--up", metavar="AXIS", help="the axis that points up: z (default), y, x, or as in --up=-y")
+    add("--unit", help="the scan's unit: m (default), cm, mm, ft or in")
 
 
 def _gin(add: Callable[..., Any]) -> None:

@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     metric = AveragePrecision(len(found.class_names))
     metric.add(found.boxes, found.scores, found.labels, room.boxes, room.labels)
     scores = metric.compute()
-    recalled = round(float((scores.recall[0] * scores.box_counts)[scores.box_counts > 0].sum()))
+    recalled = round(float((scores.recall[0] * scores.counts)[scores.counts > 0].sum()))
     loose, strict = 100 * scores.mean_ap
     print(f"\nFound {recalled} of {len(room.boxes)} in {1000 * elapsed:.0f} ms.", end=" ")
     print(f"mAP@0.25 {loose:.1f}, mAP@0.5 {strict:.1f}.")

@@ -15,7 +15,7 @@ from pgdet.errors import require_choice, require_count
 from pgdet.models import ObjectClasses
 from pgdet.wiring import part
 
-_BACKGROUND = -1
+_CLUTTER, _FLOOR, _WALL = -3, -2, -1  # Other surfaces belong to a piece, and have its row.
 
 
 @part("split")
@@ -34,6 +34,7 @@ class GeneratedRooms(Scenes):
     classes = ObjectClasses.from_table(
         {kind: tuple(np.mean(sizes, axis=0).round(3).tolist()) for kind, (_, *sizes) in DESIGNS.items()}
     )
+    point_classes = ObjectClasses(("unannotated", "floor", "wall", *DESIGNS))
 
     def __init__(
         self,
@@ -59,16 +60,11 @@ class GeneratedRooms(Scenes):
         rng = np.random.default_rng([self.seed, self.split == "val", index])
         half_size = rng.uniform(1.7, 3.4, size=2)
         pieces = furnish(half_size, self.yawed, rng)
-        pos, color, instance = _scan(_surfaces(half_size, pieces, rng), self.points, rng)
+        pos, color, owner = _scan(_surfaces(half_size, pieces, rng), self.points, rng)
         labels = np.array([self.classes.names.index(piece.kind) for piece in pieces])
-        scene = labelled_scene(
-            f"{self.split}-{index}",
-            pos,
-            color,
-            np.reshape([piece.box for piece in pieces], (-1, 7)),
-            labels,
-            instance,
-        )
+        boxes = np.reshape([piece.box for piece in pieces], (-1, 7))
+        point_labels = np.append([0, 1, 2], 3 + labels)[owner - _CLUTTER]
+        scene = labelled_scene(f"{self.split}-{index}", pos, color, boxes, labels, owner.clip(min=-1), point_labels)
         if self.yawed:
             yaw = torch.tensor(rng.uniform(-math.pi, math.pi))
             scene.pos, scene.boxes[:, :3] = turn(scene.pos, yaw), turn(scene.boxes[:, :3], yaw)
@@ -104,23 +100,20 @@ def _surfaces(half_size: np.ndarray, pieces: list[Piece], rng: Generator) -> lis
     (x, y), height = half_size, rng.uniform(2.0, 2.9)
     ceiling, *walls = _rectangles(np.array([(-x, x, -y, y, 0, height)]), np.zeros(2), 0.0)
     floor = ceiling * (1, 1, 0)
-    seen = [
-        floor,
-        *(wall for wall in walls if rng.random() < 0.85),
-        *([ceiling] if rng.random() < 0.15 else []),
-    ]
-    surfaces = [(face[None], _BACKGROUND) for face in seen]
+    surfaces = [(floor[None], _FLOOR), *((wall[None], _WALL) for wall in walls if rng.random() < 0.85)]
+    if rng.random() < 0.15:
+        surfaces.append((ceiling[None], _CLUTTER))
     for row, piece in enumerate(pieces):
         surfaces.append((_rectangles(piece.slabs, piece.box[:2], piece.box[6]), row))
         for _ in range(rng.integers(4) if piece.kind in ("table", "cabinet") else 0):  # things left on top
             (a, b), (dx, dy, dz) = rng.uniform(-0.3, 0.3, 2) * piece.box[3:5], rng.uniform(0.04, 0.16, 3)
             thing = np.array([(a - dx, a + dx, b - dy, b + dy, piece.box[5], piece.box[5] + 2 * dz)])
-            surfaces.append((_rectangles(thing, piece.box[:2], piece.box[6]), _BACKGROUND))
+            surfaces.append((_rectangles(thing, piece.box[:2], piece.box[6]), _CLUTTER))
     return surfaces
 
 
 def _scan(surfaces: list[_Surface], count: int, rng: Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Positions, colours and instances of noisy points on the surfaces, at uneven density and with holes."""
+    """Positions, colours and owners of noisy points on the surfaces, at uneven density and with holes."""
     faces = np.concatenate([rectangles for rectangles, _ in surfaces]).astype(np.float32)
     surface = np.repeat(np.arange(len(surfaces)), [len(rectangles) for rectangles, _ in surfaces])
     owners = np.array([owner for _, owner in surfaces])

@@ -16,6 +16,7 @@ class Scenes(Dataset):
     """A PyG data set of :func:`labelled_scene` items."""
 
     classes: ObjectClasses
+    point_classes: ObjectClasses | None = None  # where each point has one; the first is "unannotated"
     yawed: bool  # False where all boxes are axis-aligned
     description: str  # which scenes these are, for messages and records
     is_split = True  # False where the data does not say which scenes are for training and which for validation
@@ -29,6 +30,7 @@ def labelled_scene(
     boxes: np.ndarray,
     labels: np.ndarray,
     instance: np.ndarray | None = None,
+    point_labels: np.ndarray | None = None,
 ) -> Data:
     """A scene in metres with +z up.
 
@@ -39,6 +41,7 @@ def labelled_scene(
         boxes: (K, 7), where K may be 0.
         labels: (K,) class indices.
         instance: (N,) the row of ``boxes`` that each point's object has, or -1.
+        point_labels: (N,) indices into the data set's ``point_classes``.
     """
     if len(pos) == 0 or not (np.isfinite(pos).all() and np.isfinite(boxes).all()):
         raise InputError(f"scene {name}: it must have points, and no NaN or infinity in them or its boxes")
@@ -52,4 +55,5 @@ def labelled_scene(
         labels=torch.from_numpy(labels.astype(np.int64)),
         box_count=torch.tensor([len(boxes)]),
         instance=None if instance is None else torch.from_numpy(instance.astype(np.int64)),
+        point_labels=None if point_labels is None else torch.from_numpy(point_labels.astype(np.int64)),
     )

@@ -9,10 +9,19 @@ from torch_geometric.data import Data
 
 from pgdet.datasets.scenes import Scenes, labelled_scene
 from pgdet.errors import InputError
-from pgdet.io.benchmark_classes import SCAN2CAP_NAMES, SCANNET, SCANNET_NYU40_IDS, SUNRGBD
+from pgdet.io.benchmark_classes import (
+    POINT_CLASSES,
+    POINT_NYU40_IDS,
+    SCAN2CAP_NAMES,
+    SCANNET,
+    SCANNET_NYU40_IDS,
+    SUNRGBD,
+)
 from pgdet.io.files import read_array, reading
 
 _SCANNET_VALIDATION_SCANS = 312
+_POINT_LABELS = np.zeros(41, np.int64)  # by NYU40 id
+_POINT_LABELS[list(POINT_NYU40_IDS)] = np.arange(1, len(POINT_CLASSES))
 
 
 class ScanNetExport(Scenes):
@@ -22,7 +31,7 @@ class ScanNetExport(Scenes):
     ``meta_data`` beside it. Without these lists, a folder too small to be the whole benchmark is used whole.
     """
 
-    classes, yawed = SCANNET, False
+    classes, point_classes, yawed = SCANNET, POINT_CLASSES, False
     aliases = MappingProxyType(dict(zip(SCAN2CAP_NAMES, SCANNET.names, strict=True)))
 
     @staticmethod
@@ -67,7 +76,15 @@ class ScanNetExport(Scenes):
         labels = _class_indices(name, table[:, 6], SCANNET_NYU40_IDS)
         boxes = np.column_stack([table[:, :6], np.zeros(len(table))])
         instance = _box_of_each_point(points[:, :3], ids, kinds, table)
-        return labelled_scene(name, points[:, :3], points[:, 3:] / 255, boxes, labels, instance)
+        return labelled_scene(
+            name,
+            points[:, :3],
+            points[:, 3:] / 255,
+            boxes,
+            labels,
+            instance,
+            _POINT_LABELS.take(kinds.astype(np.int64), mode="clip"),
+        )
 
 
 class SunRGBDExport(Scenes):

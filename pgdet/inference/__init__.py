@@ -1,9 +1,9 @@
-"""Running trained models: detection, evaluation, and import from other programs."""
+"""Running trained models: detection, labelling, evaluation, and import from other programs."""
 
-from pgdet.inference.evaluation import evaluate
 from pgdet.inference.importing import import_checkpoint
-from pgdet.inference.pipeline import Pipeline
+from pgdet.inference.loading import load
+from pgdet.inference.point_predictor import LabelledCloud, PointPredictor
 from pgdet.inference.postprocessor import Postprocessor
-from pgdet.inference.predictor import Detections, Predictor, load
+from pgdet.inference.predictor import Detections, Predictor
 
-__all__ = ["Detections", "Pipeline", "Postprocessor", "Predictor", "evaluate", "import_checkpoint", "load"]
+__all__ = ["Detections", "LabelledCloud", "PointPredictor", "Postprocessor", "Predictor", "import_checkpoint", "load"]

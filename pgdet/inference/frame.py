@@ -1,8 +1,22 @@
-"""From a scan's own axes and unit to the detector's: metres, +z up."""
+"""From a scan's own axes and unit to the models': metres, +z up."""
+
+import contextlib
+import dataclasses
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+from torch_geometric.data import Data
 
 from pgdet.errors import InputError, require_choice
+from pgdet.io import read_scan, scan_from_array
+
+Scan = str | os.PathLike[str] | Tensor | ArrayLike
 
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 # The upright frame's x, y and z as columns, in the scan's axes. All are rotations.
@@ -15,9 +29,55 @@ UPRIGHT_AXES = {
     "-x": [(0, 0, -1), (0, 1, 0), (1, 0, 0)],
 }
 MAX_WIDTH, MAX_HEIGHT = 30.0, 8.0  # metres
+MIN_POINTS = 256
+
+_log = logging.getLogger(__name__)
 
 
-def to_scan_matrix(up: str, unit: str) -> np.ndarray:
+@dataclasses.dataclass(frozen=True)
+class Room:
+    """A scan as the models take it."""
+
+    scene: Data  # its finite points, upright, in metres, and less `origin`
+    origin: Tensor  # (3,)
+    to_scan: Tensor  # (4, 4) from upright metres to the scan's frame
+    up: str
+    unit: str
+    stored: Tensor  # (N, 3) all its points as given
+
+
+@contextlib.contextmanager
+def upright(scan: Scan, up: str | None, unit: str | None) -> Iterator[Room]:
+    """Read and check a scan. Errors in the block name its file."""
+    up, unit = (up or "z").lower().lstrip("+"), (unit or "m").lower()
+    to_scan = torch.from_numpy(_to_scan_matrix(up, unit))
+    given = read_scan(Path(scan)) if isinstance(scan, str | os.PathLike) else scan_from_array(scan)
+    try:
+        stored, scene = given.pos, _finite_part(given)
+        if (up, unit) != ("z", "m"):
+            scene.pos = scene.pos @ to_scan[:3, :3].inverse().T
+        origin = torch.from_numpy(_room_origin(scene.pos.numpy()))
+        if origin.any():
+            scene.pos = scene.pos - origin
+        yield Room(scene, origin, to_scan, up, unit, stored)
+    except InputError as error:
+        if isinstance(scan, str | os.PathLike):
+            raise InputError(f"{scan}: {error}") from error
+        raise
+
+
+def _finite_part(scan: Data) -> Data:
+    count = len(scan.pos)
+    if not scan.pos.sum().isfinite():
+        scan = scan.subgraph(scan.pos.isfinite().all(1))
+    if len(scan.pos) < MIN_POINTS:
+        raise InputError(f"the scan has only {len(scan.pos)} usable points, and a model needs at least {MIN_POINTS}")
+    if len(scan.pos) < count:
+        _log.warning("left out %d points that are NaN or infinite", count - len(scan.pos))
+    return scan
+
+
+def _to_scan_matrix(up: str, unit: str) -> np.ndarray:
     """The 4 x 4 matrix from upright metres to the scan's frame."""
     require_choice("up", up, tuple(UPRIGHT_AXES))
     require_choice("unit", unit, tuple(METRES_PER_UNIT))
@@ -26,7 +86,7 @@ def to_scan_matrix(up: str, unit: str) -> np.ndarray:
     return matrix
 
 
-def room_origin(pos: np.ndarray) -> np.ndarray:
+def _room_origin(pos: np.ndarray) -> np.ndarray:
     """A point near upright ``pos``, about which float32 is exact enough. Refuses what cannot be a room."""
     low, middle, high = np.quantile(pos[:: len(pos) // 1000 + 1], [0.02, 0.5, 0.98], axis=0)
     length, width, height = high - low

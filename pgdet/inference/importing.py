@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 
 from pgdet.errors import InputError, require_choice
-from pgdet.inference.pipeline import Pipeline
+from pgdet.inference.assembly import build_storable
 from pgdet.io import Weights
 from pgdet.io.benchmark_classes import SCAN2CAP_NAMES, SCANNET, SUNRGBD
 from pgdet.io.checkpoints import Checkpoint, mirror_headings, read_checkpoint
@@ -13,9 +13,16 @@ from pgdet.io.files import read_array, reading
 from pgdet.models import ObjectClasses
 from pgdet.wiring import Overrides, configured
 
-_FIRST_LAYER, _OUTPUT_LAYER = "backbone.levels.0.abstraction.mlp.blocks.0.linear", "head.mlp.output"
-# A benchmark's gin file, classes and heading bins, by the width of the head's output.
-_BENCHMARKS = {97: ("data/scannet.gin", SCANNET, 1), 79: ("data/sunrgbd.gin", SUNRGBD, 12)}
+_FIRST_LEVEL, _OUTPUT_LAYER = "backbone.levels.0", "head.mlp.output"
+_BENCHMARKS = {"scannet": (SCANNET, 1), "sunrgbd": (SUNRGBD, 12)}  # classes and heading bins
+_EXPERIMENTS = {
+    "VoteNet": "votenet",
+    "Scan2Cap": "votenet",
+    "mmdetection3d": "votenet_mmdet3d",
+    "MLCVNet": "mlcvnet",
+    "PointDetectron": "gce_votenet",
+    "RBGNet": "rbgnet",
+}
 
 
 def import_checkpoint(
@@ -24,7 +31,7 @@ def import_checkpoint(
     heading: str | None = None,
     overrides: Overrides | None = None,
 ) -> Weights:
-    """Convert a checkpoint of VoteNet, mmdetection3d or Scan2Cap, trained on ScanNet or SUN RGB-D.
+    """Convert a checkpoint of a family that pgdet knows, trained on ScanNet or SUN RGB-D.
 
     Args:
         path: The checkpoint. No code in it is run.
@@ -36,17 +43,12 @@ def import_checkpoint(
     checkpoint = read_checkpoint(path)
     tensors = dict(checkpoint.tensors)
     with reading(path, f"a whole {checkpoint.family} checkpoint"):
-        outputs, features = (
-            len(tensors[f"{_OUTPUT_LAYER}.bias"]),
-            tensors[f"{_FIRST_LAYER}.weight"].size(1) - 3,
-        )
-        if outputs not in _BENCHMARKS:
-            raise InputError(f"its head has {outputs} outputs, which fits neither ScanNet (97) nor SUN RGB-D (79)")
-        data_file, classes, bins = _BENCHMARKS[outputs]
+        benchmark = _benchmark(checkpoint)
+        classes, bins = _BENCHMARKS[benchmark]
         if _is_clockwise(checkpoint, heading, bins):
             for name in f"{_OUTPUT_LAYER}.weight", f"{_OUTPUT_LAYER}.bias":
                 tensors[name] = mirror_headings(tensors[name], bins)
-        params = _feature_bindings(checkpoint.family, features)
+        params = _bindings_from_shapes(checkpoint)
         if checkpoint.family == "Scan2Cap" and mean_sizes is None:
             raise InputError("Scan2Cap's checkpoints need --mean-sizes, its scannet_reference_means.npz")
 
@@ -56,12 +58,21 @@ def import_checkpoint(
             names = SCAN2CAP_NAMES if checkpoint.family == "Scan2Cap" else classes.names
             classes = ObjectClasses(names, tuple(map(tuple, sizes.tolist())))
 
-    model_file = "models/votenet_mmdet3d.gin" if checkpoint.family == "mmdetection3d" else "models/votenet.gin"
-    with configured(Overrides([model_file, data_file, *overrides.files], [*params, *overrides.params])):
+    experiment = f"experiments/{_EXPERIMENTS[checkpoint.family]}_{benchmark}.gin"
+    with configured(Overrides([experiment, *overrides.files], [*params, *overrides.params])):
         with torch.random.fork_rng(devices=[]):
-            pipeline, bindings = Pipeline.build_storable(classes)
+            pipeline, bindings = build_storable(classes)
         pipeline.load_tensors(tensors)
-    return Weights(bindings, classes, pipeline.detector.state_dict(), f"{checkpoint.family} checkpoint {path.name}")
+    return Weights(bindings, classes, pipeline.model.state_dict(), f"{checkpoint.family} checkpoint {path.name}")
+
+
+def _benchmark(checkpoint: Checkpoint) -> str:
+    outputs = len(checkpoint.tensors[f"{_OUTPUT_LAYER}.bias"])
+    for name, (classes, bins) in _BENCHMARKS.items():
+        sizes = 3 if checkpoint.family == "RBGNet" else 4 * len(classes)
+        if outputs == 5 + 2 * bins + sizes + len(classes):
+            return name
+    raise InputError(f"its head has {outputs} outputs, which fits neither ScanNet nor SUN RGB-D")
 
 
 def _is_clockwise(checkpoint: Checkpoint, heading: str | None, bins: int) -> bool:
@@ -76,8 +87,20 @@ def _is_clockwise(checkpoint: Checkpoint, heading: str | None, bins: int) -> boo
     return bool(checkpoint.clockwise)
 
 
-def _feature_bindings(family: str, features: int) -> list[str]:
-    # mmdetection3d's published VoteNets use no colour, so how another one scaled it cannot be known.
-    if features not in ((0, 1) if family == "mmdetection3d" else (0, 1, 3, 4)):
+def _bindings_from_shapes(checkpoint: Checkpoint) -> list[str]:
+    shapes = {name: tensor.shape for name, tensor in checkpoint.tensors.items()}
+    features = shapes[f"{_FIRST_LEVEL}.abstraction.mlp.blocks.0.linear.weight"][1] - 3
+    # Only the column orders and scalings of the published code are known.
+    if features not in {"mmdetection3d": (0, 1), "RBGNet": (3,)}.get(checkpoint.family, (0, 1, 3, 4)):
         raise InputError(f"it takes {features} features for each point, and pgdet cannot tell how they were prepared")
-    return [f"Preprocessor.color = {features >= 3}", f"Preprocessor.height = {features % 3 == 1}"]
+    settings = {"Preprocessor.color": features >= 3, "Preprocessor.height": features % 3 == 1}
+    if checkpoint.family == "PointDetectron":
+        width = shapes[f"{_FIRST_LEVEL}.abstraction.mlp.blocks.2.linear.weight"][0]
+        codewords, group_width = shapes[f"{_FIRST_LEVEL}.context.codewords"]
+        settings["GroupContextualEncoding.codewords"] = codewords
+        settings["GroupContextualEncoding.groups"] = width // group_width
+        settings["PointNet2.multiplier"] = width // 128
+        settings["PointNet2.seeds"] = "'FP2'" if "backbone.propagation.1.mlp.blocks.0.norm.bias" in shapes else "'FP1'"
+    if checkpoint.family == "RBGNet":
+        settings["RayGrouper.rays"] = shapes["grouping.layer.coarse.across.blocks.0.linear.weight"][1] // 32
+    return [f"{key} = {value}" for key, value in settings.items()]

@@ -1,61 +1,54 @@
-"""A detector with the steps before and after it, and its way to and from a weights file."""
+"""What training and the commands ask of a model with the steps around it."""
 
-import dataclasses
-from collections.abc import Mapping
-from pathlib import Path
+import abc
+from collections.abc import Callable, Mapping
+from typing import Any
 
-import gin
 import torch
+from numpy.random import Generator
 from torch import Tensor
 from torch_geometric.data import Data
 
+from pgdet.datasets import Scenes
 from pgdet.errors import InputError
-from pgdet.inference.postprocessor import Postprocessor
-from pgdet.io import Weights
-from pgdet.models import Detector, ObjectClasses
-from pgdet.transforms import Preprocessor
-from pgdet.wiring import recording
+from pgdet.models import ObjectClasses
+from pgdet.transforms import Augmentation
 
-STARTER_WEIGHTS = Path(__file__).parents[1] / "starter.safetensors"
-
-# The gin scopes of the two ways to post-process.
+# The gin scopes of a user's scans and of a benchmark, for the settings in which they differ.
 DETECTION, EVALUATION = "detection", "evaluation"
 
 
-@dataclasses.dataclass(frozen=True)
-class Pipeline:
-    preprocessor: Preprocessor
-    detector: Detector
-    postprocessor: Postprocessor
+class Pipeline(abc.ABC):
+    """A subclass builds its parts from the current gin bindings."""
 
-    @classmethod
-    def build(cls, classes: ObjectClasses, purpose: str) -> "Pipeline":
-        """An untrained one from the current gin bindings, for ``"detection"`` or ``"evaluation"``."""
-        preprocessor = Preprocessor()
-        with gin.config_scope(purpose):
-            postprocessor = Postprocessor()
-        return cls(preprocessor, Detector(preprocessor.channels, classes), postprocessor)
+    model: Any  # a torch module with `classes` and `loss(scenes)`
 
-    @classmethod
-    def build_storable(cls, classes: ObjectClasses) -> tuple["Pipeline", dict[str, str]]:
-        """One for evaluation, with the bindings that rebuild it for either purpose."""
-        with recording() as bindings:
-            with gin.config_scope(DETECTION):
-                Postprocessor()
-            pipeline = cls.build(classes, EVALUATION)
-        return pipeline, bindings
+    @staticmethod
+    @abc.abstractmethod
+    def classes_of(scenes: Scenes) -> ObjectClasses:
+        """The classes that a model learns from these scenes."""
 
-    @classmethod
-    def restore(cls, weights: Weights, purpose: str) -> "Pipeline":
-        """A trained one in evaluation mode. The file's bindings must be the current ones."""
-        with torch.random.fork_rng(devices=[]):  # The initial values are thrown away.
-            pipeline = cls.build(weights.classes, purpose)
-        pipeline.load_tensors(weights.tensors)
-        pipeline.detector.eval()
-        return pipeline
+    @abc.abstractmethod
+    def prepare_training(self, scenes: Scenes) -> None:
+        """Check the training data, and take what the model needs from it."""
+
+    @abc.abstractmethod
+    def example(self, scene: Data, augmentation: Augmentation, rng: Generator) -> Data:
+        """A scene as the model's ``loss`` takes it."""
+
+    @abc.abstractmethod
+    def evaluate(self, scenes: Scenes, seed: int = 0, on_scene: Callable[[], None] = lambda: None) -> Any:
+        """Scores for the data's classes, with ``headline``, ``by_class`` and ``counts``. One seed gives one result."""
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.model.parameters()).device
+
+    def move_to(self, device: str | torch.device) -> None:
+        self.model.to(usable_device(device))
 
     def load_tensors(self, tensors: Mapping[str, Tensor]) -> None:
-        expected = self.detector.state_dict()
+        expected = self.model.state_dict()
         for name in {**expected, **tensors}:
             wanted, given = (
                 f"shape {tuple(side[name].shape)}" if name in side else "none" for side in (expected, tensors)
@@ -66,15 +59,7 @@ class Pipeline:
                 )
             if not tensors[name].isfinite().all():
                 raise InputError(f"the weights are damaged: {name} holds NaN or infinity")
-        self.detector.load_state_dict(tensors)
-
-    @torch.no_grad()
-    def detect(self, scene: Data) -> tuple[Tensor, Tensor, Tensor]:
-        """Boxes, scores and labels in one preprocessed scene, best first, on the CPU."""
-        device = next(self.detector.parameters()).device
-        proposals = self.detector(Data(pos=scene.pos.to(device), x=scene.x.to(device)))
-        rows, labels, scores = self.postprocessor(proposals, scene.pos)
-        return proposals.boxes[rows].cpu(), scores.cpu(), labels.cpu()
+        self.model.load_state_dict(tensors)
 
 
 def usable_device(name: str | torch.device) -> torch.device:

@@ -42,3 +42,29 @@ SUNRGBD = ObjectClasses.from_table(
         "bathtub": (0.765840, 1.398258, 0.472728),
     }
 )
+
+# PointNet++'s classes for labelling ScanNet's points: each one's NYU40 id, and its weight in the calibrated accuracy.
+_POINT_TABLE = {
+    "wall": (1, 0.388),
+    "floor": (2, 0.357),
+    "chair": (5, 0.038),
+    "table": (7, 0.033),
+    "desk": (14, 0.017),
+    "bed": (4, 0.020),
+    "bookshelf": (10, 0.016),
+    "sofa": (6, 0.025),
+    "sink": (34, 0.002),
+    "bathtub": (36, 0.002),
+    "toilet": (33, 0.002),
+    "curtain": (16, 0.007),
+    "counter": (12, 0.006),
+    "door": (8, 0.022),
+    "window": (9, 0.004),
+    "shower curtain": (28, 0.0004),
+    "refrigerator": (24, 0.003),
+    "picture": (11, 0.002),
+    "cabinet": (3, 0.024),
+    "other furniture": (39, 0.029),
+}
+POINT_CLASSES = ObjectClasses(("unannotated", *_POINT_TABLE))
+POINT_NYU40_IDS, POINT_CALIBRATION = zip(*_POINT_TABLE.values(), strict=True)

@@ -1,12 +1,16 @@
-"""PLY files, through trimesh."""
+"""PLY files."""
 
+import colorsys
 import io
+import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from pgdet.errors import InputError
+from pgdet.io.files import write_whole
 
 
 def read_ply(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
@@ -40,3 +44,24 @@ def _one_row_to_a_line(header: bytes, body: bytes) -> bytes:
     if start < len(words):
         raise InputError("the file holds more values than its header describes")
     return b"\n".join(rows)
+
+
+def write_labelled_ply(path: Path, pos: np.ndarray, labels: np.ndarray, class_names: Sequence[str]) -> None:
+    """A binary PLY whose vertices have a ``label`` and its colour. Comments in the header name the classes.
+
+    trimesh would round the positions to float32, which survey coordinates do not survive.
+    """
+    # Steps of the golden ratio keep neighbouring classes apart in hue. Class 0 is black.
+    palette = [colorsys.hsv_to_rgb(label * 0.618 % 1, 0.65, 255 * (label > 0)) for label in range(len(class_names))]
+    kinds = {"double": ("<f8", "x y z"), "uchar": ("u1", "red green blue"), "int": ("<i4", "label")}
+    fields = [(name, dtype, kind) for kind, (dtype, names) in kinds.items() for name in names.split()]
+    vertices = np.rec.fromarrays([*pos.T, *np.array(palette)[labels].T, labels], dtype=[field[:2] for field in fields])
+    header = [
+        "ply",
+        "format binary_little_endian 1.0",
+        *(f"comment label {label} {json.dumps(name)}" for label, name in enumerate(class_names)),
+        f"element vertex {len(pos)}",
+        *(f"property {kind} {name}" for name, _, kind in fields),
+        "end_header\n",
+    ]
+    write_whole(path, "\n".join(header).encode() + vertices.tobytes())

@@ -49,5 +49,6 @@ def read_weights(path: str | Path) -> Weights:
             if description["format_version"] > FORMAT_VERSION:
                 raise InputError(f"written in format {description['format_version']}, which needs a newer pgdet")
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
-        classes = ObjectClasses(tuple(description["class_names"]), tuple(map(tuple, description["mean_sizes"])))
+        sizes = description["mean_sizes"]
+        classes = ObjectClasses(tuple(description["class_names"]), sizes and tuple(map(tuple, sizes)))
         return Weights(dict(description["bindings"]), classes, tensors, description["origin"])

@@ -1,5 +1,6 @@
-"""Detection accuracy."""
+"""Detection and labelling accuracy."""
 
 from pgdet.metrics.average_precision import AveragePrecision, Scores
+from pgdet.metrics.label_accuracy import LabelAccuracy, LabelScores
 
-__all__ = ["AveragePrecision", "Scores"]
+__all__ = ["AveragePrecision", "LabelAccuracy", "LabelScores", "Scores"]

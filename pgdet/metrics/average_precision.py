@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from torch import Tensor
@@ -16,15 +17,28 @@ class Scores:
     thresholds: tuple[float, ...]
     ap: np.ndarray  # (thresholds, classes)
     recall: np.ndarray  # (thresholds, classes)
-    box_counts: np.ndarray  # (classes,) true boxes
+    counts: np.ndarray  # (classes,) true boxes
+
+    counted = "boxes"
 
     @property
     def mean_ap(self) -> np.ndarray:
-        return self.ap[:, self.box_counts > 0].mean(1)
+        return self.ap[:, self.counts > 0].mean(1)
 
     @property
     def mean_recall(self) -> np.ndarray:
-        return self.recall[:, self.box_counts > 0].mean(1)
+        return self.recall[:, self.counts > 0].mean(1)
+
+    def headline(self) -> dict[str, float]:
+        return self._by_threshold({"mAP": self.mean_ap, "mean recall": self.mean_recall})
+
+    def by_class(self) -> dict[str, np.ndarray]:
+        return self._by_threshold({"AP": self.ap, "recall": self.recall})
+
+    def _by_threshold(self, figures: dict[str, np.ndarray]) -> dict[str, Any]:
+        return {
+            f"{name}@{at}": row for name, rows in figures.items() for at, row in zip(self.thresholds, rows, strict=True)
+        }
 
 
 class AveragePrecision:

@@ -7,9 +7,9 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, smooth_l1_loss
 
 from pgdet.boxes import wrap_angle
-from pgdet.errors import require_count
+from pgdet.errors import require_count, require_positive
 from pgdet.models.classes import ObjectClasses
-from pgdet.models.records import Losses, mean_loss
+from pgdet.models.losses import Losses, mean_loss
 from pgdet.wiring import part
 
 
@@ -17,12 +17,16 @@ from pgdet.wiring import part
 class HeadingBins(torch.nn.Module):
     """A yaw as one of ``count`` bins, and a residual in half bins. With one bin, boxes are axis-aligned.
 
-    The outputs are the bins' logits and then their residuals.
+    The outputs are the bins' logits and then their residuals. ``beta`` is where the residual's loss turns linear.
     """
 
-    def __init__(self, count: int = 1, bin_weight: float = 1.0, residual_weight: float = 10.0) -> None:
+    def __init__(
+        self, count: int = 1, bin_weight: float = 1.0, residual_weight: float = 10.0, beta: float = 1.0
+    ) -> None:
         super().__init__()
         require_count("HeadingBins", count=count)
+        require_positive("HeadingBins", beta=beta)
+        self.beta = beta
         self.count, self.channels = count, 2 * count
         self.bin_weight, self.residual_weight = float(bin_weight), float(residual_weight)
 
@@ -38,7 +42,7 @@ class HeadingBins(torch.nn.Module):
         in_bins = yaw * (self.count / math.tau)
         nearest = in_bins.round()
         true_bin = nearest.long() % self.count
-        errors = smooth_l1_loss(_pick(residuals, true_bin), 2 * (in_bins - nearest), reduction="none")
+        errors = smooth_l1_loss(_pick(residuals, true_bin), 2 * (in_bins - nearest), reduction="none", beta=self.beta)
         return {
             "heading_bin": self.bin_weight * mean_loss(cross_entropy(logits, true_bin, reduction="none")),
             "heading_residual": self.residual_weight * mean_loss(errors),
@@ -77,6 +81,26 @@ class SizeClusters(torch.nn.Module):
     def _split(self, raw: Tensor) -> tuple[Tensor, Tensor]:
         count = len(self.mean_sizes)
         return raw[:, :count], raw[:, count:].unflatten(1, (count, 3))
+
+
+@part("classes")
+class DirectSizes(torch.nn.Module):
+    """A size as its three logarithms, as in RBGNet. The loss is on metres, and turns linear at ``beta``."""
+
+    channels = 3
+
+    def __init__(self, classes: ObjectClasses, weight: float = 10 / 9, beta: float = 1 / 16) -> None:
+        super().__init__()
+        require_positive("DirectSizes", beta=beta)
+        self.weight, self.beta = float(weight), beta
+
+    def decode(self, raw: Tensor, labels: Tensor | None = None) -> Tensor:
+        return raw.exp()
+
+    def loss(self, raw: Tensor, sizes: Tensor, labels: Tensor) -> Losses:
+        return {
+            "size": self.weight * mean_loss(smooth_l1_loss(raw.exp(), sizes, reduction="none", beta=self.beta).sum(1))
+        }
 
 
 def _pick(options: Tensor, chosen: Tensor) -> Tensor:

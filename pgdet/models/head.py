@@ -8,8 +8,9 @@ from torch.nn.functional import cross_entropy
 from pgdet.boxes import aligned_iou
 from pgdet.models.assignment import Assigner, nearest
 from pgdet.models.classes import ObjectClasses
-from pgdet.models.coders import HeadingBins, SizeClusters
-from pgdet.models.records import Losses, Points, Proposals, Truth, mean_loss
+from pgdet.models.coders import DirectSizes, HeadingBins, SizeClusters
+from pgdet.models.losses import Losses, balanced_loss, mean_loss
+from pgdet.models.records import Points, Proposals, Truth
 from pgdet.nn import SharedMLP
 from pgdet.wiring import part
 
@@ -35,7 +36,7 @@ class BoxHead(torch.nn.Module):
         in_channels: int,
         classes: ObjectClasses,
         channels: Sequence[int] = (128, 128),
-        sizes: Callable[[ObjectClasses], SizeClusters] = SizeClusters,
+        sizes: Callable[[ObjectClasses], SizeClusters | DirectSizes] = SizeClusters,
         objectness_balance: tuple[float, float] = (0.2, 0.8),
         objectness_weight: float = 5.0,
         center_weight: float = 10.0,
@@ -46,7 +47,7 @@ class BoxHead(torch.nn.Module):
         self.heading, self.sizes, self.assigner = HeadingBins(), sizes(classes), Assigner()
         self.layout = [2, 3, self.heading.channels, self.sizes.channels, len(classes)]
         self.mlp = SharedMLP(in_channels, channels, sum(self.layout), bias=True)
-        self.negative_share, self.positive_share = map(float, objectness_balance)
+        self.balance = tuple(map(float, objectness_balance))
         self.objectness_weight, self.center_weight = float(objectness_weight), float(center_weight)
         self.class_weight, self.iou_weight = float(class_weight), float(iou_weight)
 
@@ -67,8 +68,7 @@ class BoxHead(torch.nn.Module):
         _, _, heading, size, classes = proposals.raw[positive].split(self.layout, dim=1)
 
         counted = positive | negative
-        balance = proposals.raw.new_tensor([self.negative_share, self.positive_share])
-        objectness = cross_entropy(proposals.raw[counted, :2], positive[counted].long(), balance, reduction="none")
+        objectness = balanced_loss(proposals.raw[counted, :2], positive[counted], self.balance)
 
         # A positive is drawn to the true centre nearest to its prediction, and each true centre draws one.
         centers, true_centers = proposals.boxes[:, :3], truth.boxes[:, :3]
@@ -76,7 +76,7 @@ class BoxHead(torch.nn.Module):
         *_, from_truth = nearest(true_centers, truth.batch, centers, proposals.batch)
 
         losses = {
-            "objectness": self.objectness_weight * mean_loss(objectness),
+            "objectness": self.objectness_weight * objectness,
             "center": self.center_weight * (mean_loss(to_truth) + mean_loss(from_truth)),
             **self.heading.loss(heading, boxes[:, 6]),
             **self.sizes.loss(size, boxes[:, 3:6], labels),

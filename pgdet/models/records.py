@@ -5,8 +5,10 @@ import dataclasses
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
+from torch_geometric.utils import to_dense_batch
 
-Losses = dict[str, Tensor]  # Weighted terms by name. Their sum is the objective.
+from pgdet.boxes import points_in_boxes
+from pgdet.errors import InputError
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,11 +21,13 @@ class Points:
     index: Tensor  # (N,) the input point that each one stems from
 
     @classmethod
-    def of(cls, scenes: Data) -> "Points":
-        """The input points of a scene or a batch."""
+    def of(cls, scenes: Data, channels: int | None = None) -> "Points":
+        """The input points of a scene or a batch, which must have ``channels`` features if that is given."""
         pos = scenes.pos
         index = torch.arange(len(pos), device=pos.device)
         x = pos.new_empty(len(pos), 0) if scenes.x is None else scenes.x
+        if channels is not None and x.shape != (len(pos), channels):
+            raise InputError(f"this model needs x of shape {len(pos), channels}, not {tuple(x.shape)}")
         return cls(pos, x, torch.zeros_like(index) if scenes.batch is None else scenes.batch, index)
 
     def with_features(self, x: Tensor) -> "Points":
@@ -40,6 +44,7 @@ class Features:
 
     seeds: Points
     levels: tuple[Points, ...] = ()  # from fine to coarse, for stages that look past the seeds
+    scores: tuple[Points | None, ...] = ()  # what each level's sampler made of the points before it
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,7 +78,17 @@ class Truth:
             owner = torch.where(owner < 0, owner, owner + (counts.cumsum(0) - counts)[scenes.batch])
         return cls(scenes.boxes, scenes.labels, torch.repeat_interleave(counts), len(counts), scenes.pos, owner)
 
+    def holders(self, points: Points) -> tuple[Tensor, Tensor]:
+        """The rows (N, K) of the boxes in each point's scene, padded, and whether each holds the point."""
+        numbers = torch.arange(len(self.boxes), device=self.boxes.device)
+        rows, real = (each[points.batch] for each in to_dense_batch(numbers, self.batch, batch_size=self.scene_count))
+        return rows, real & points_in_boxes(self.pos[points.index], self.boxes[rows])
 
-def mean_loss(losses: Tensor) -> Tensor:
-    """The mean over a set, which is 0 for an empty one and still reaches the parameters."""
-    return losses.sum() / (len(losses) + 1e-6)
+    def objects_of(self, points: Points, by_boxes: bool = False) -> Tensor:
+        """The box of each point's object, or -1: by its instance label if there are any, or the last that holds it."""
+        if len(self.boxes) == 0:
+            return torch.full_like(points.index, -1)
+        if self.owner is not None and not by_boxes:
+            return self.owner[points.index]
+        rows, inside = self.holders(points)
+        return torch.where(inside, rows, -1).amax(1)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch_geometric.utils import scatter, to_dense_batch
+from torch_geometric.utils import scatter
 
-from pgdet.boxes import points_in_boxes, turn
-from pgdet.models.records import Losses, Points, Truth, mean_loss
+from pgdet.boxes import turn
+from pgdet.models.losses import Losses, mean_loss
+from pgdet.models.records import Points, Truth
 from pgdet.nn import SharedMLP
 from pgdet.wiring import part
 
@@ -28,8 +29,9 @@ class Voting(torch.nn.Module):
         self.mlp = SharedMLP(in_channels, hidden, 3 + in_channels, bias=True)
         self.out_channels, self.weight = in_channels, float(weight)
 
-    def forward(self, seeds: Points) -> Points:
-        offset, residual = self.mlp(seeds.x).split([3, self.out_channels], dim=1)
+    def forward(self, seeds: Points, x: Tensor) -> Points:
+        """The MLP reads ``x``, and its output is added to the seeds' positions and features."""
+        offset, residual = self.mlp(x).split([3, self.out_channels], dim=1)
         x = torch.nn.functional.normalize(seeds.x + residual, dim=1)
         return Points(seeds.pos + offset, x, seeds.batch, seeds.index)
 
@@ -51,13 +53,12 @@ def vote_targets(votes: Points, truth: Truth) -> tuple[Tensor, Tensor]:
         owner = truth.owner[votes.index]
         return _object_middles(truth.pos, truth.owner, truth.boxes)[owner[owner >= 0]].unsqueeze(1), owner >= 0
 
-    boxes, real = to_dense_batch(truth.boxes, truth.batch, batch_size=truth.scene_count)
-    inside = points_in_boxes(truth.pos[votes.index], boxes[votes.batch]) & real[votes.batch]
+    rows, inside = truth.holders(votes)
     on_object = inside.any(1)
     rank = inside[on_object].cumsum(1)
     holders = rank[:, -1:]
     wanted = torch.cat([torch.ones_like(holders), holders.clamp(max=2), torch.where(holders > 2, holders, 1)], dim=1)
-    return boxes[votes.batch[on_object].unsqueeze(1), torch.searchsorted(rank, wanted), :3], on_object
+    return truth.boxes[rows[on_object].gather(1, torch.searchsorted(rank, wanted)), :3], on_object
 
 
 def _object_middles(pos: Tensor, owner: Tensor, boxes: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from torch_geometric.nn import MessagePassing
 from torch_geometric.utils import scatter
 
 from pgdet import ops
+from pgdet.errors import require_choice
 from pgdet.nn.mlp import SharedMLP
 from pgdet.ops.ragged import group_ptr
 
@@ -21,13 +22,14 @@ class FeaturePropagation(MessagePassing):
         \mathbf{x}'_i = \mathrm{MLP}\Big(\Big[\sum_{j \in \mathcal{N}_3(i)} w_{ij} \mathbf{x}_j \,;\,
         \mathbf{s}_i\Big]\Big), \qquad w_{ij} \propto 1 / (\lVert \mathbf{p}_j - \mathbf{q}_i \rVert + 10^{-8})
 
-    over the three nearest sources. The weights sum to 1 and pass no gradient. PyG's ``knn_interpolate``
-    differs: it weighs by the squared distance.
+    over the three nearest sources. The weights sum to 1 and pass no gradient.
 
     Args:
         in_channels: Width of ``x``.
         skip_channels: Width of ``skip``, the targets' own features :math:`\mathbf{s}`, which may be 0.
         channels: Width after each block of the MLP.
+        bias: Whether the linear layers have one.
+        power: With 2 the weights are PointNet++'s own, :math:`1 / \max(d^2, 10^{-10})`.
 
     Shapes:
         ``x`` (N, in_channels), ``pos`` (N, 3), ``skip`` (M, skip_channels) or ``None``, ``targets`` (M, 3),
@@ -36,9 +38,13 @@ class FeaturePropagation(MessagePassing):
 
     SUPPORTS_FUSED_EDGE_INDEX: Final[bool] = True
 
-    def __init__(self, in_channels: int, skip_channels: int, channels: Sequence[int]) -> None:
+    def __init__(
+        self, in_channels: int, skip_channels: int, channels: Sequence[int], bias: bool = False, power: int = 1
+    ) -> None:
         super().__init__(aggr="sum")
-        self.mlp = SharedMLP(in_channels + skip_channels, channels)
+        require_choice("power", power, (1, 2))
+        self.power = power
+        self.mlp = SharedMLP(in_channels + skip_channels, channels, bias=bias)
         self.in_channels, self.out_channels = in_channels, self.mlp.out_channels
 
     def forward(
@@ -53,7 +59,7 @@ class FeaturePropagation(MessagePassing):
         edge_index = ops.knn(pos, targets, 3, batch, target_batch)
         source, target = edge_index
         offsets = pos.detach().index_select(0, source) - targets.detach().index_select(0, target)
-        nearness = 1 / (offsets.norm(dim=1) + 1e-8)
+        nearness = 1 / (offsets.norm(dim=1) + 1e-8 if self.power == 1 else offsets.square().sum(1).clamp(min=1e-10))
         weight = (nearness / scatter(nearness, target, dim_size=len(targets))[target]).to(x.dtype)
         size = len(pos), len(targets)
         edge_index = EdgeIndex(edge_index, sparse_size=size, sort_order="col")

@@ -12,6 +12,7 @@ from pgdet import ops
 from pgdet.errors import require_count, require_positive
 from pgdet.nn.mlp import SharedMLP
 from pgdet.ops import fused
+from pgdet.ops.ragged import require_sorted_edges
 
 
 class SetAbstraction(MessagePassing):
@@ -31,10 +32,12 @@ class SetAbstraction(MessagePassing):
         radius: Radius :math:`r` of the balls.
         limit: The most points in a ball.
         normalize_offsets: Whether offsets are divided by :math:`r`.
+        bias: Whether the linear layers have one.
 
     Shapes:
         ``x`` (N, in_channels) or ``None``, ``pos`` (N, 3), ``centers`` (M, 3), ``batch`` (N,) and
-        ``center_batch`` (M,) to (M, channels[-1]).
+        ``center_batch`` (M,) to (M, channels[-1]). An ``edge_index`` from :func:`pgdet.ops.ball_query` spares the
+        search.
     """
 
     SUPPORTS_FUSED_EDGE_INDEX: Final[bool] = True
@@ -46,11 +49,12 @@ class SetAbstraction(MessagePassing):
         radius: float,
         limit: int,
         normalize_offsets: bool = True,
+        bias: bool = False,
     ) -> None:
         super().__init__(aggr="max")
         require_positive(type(self).__name__, radius=radius)
         require_count(type(self).__name__, limit=limit)
-        self.mlp = SharedMLP(3 + in_channels, channels)
+        self.mlp = SharedMLP(3 + in_channels, channels, bias=bias)
         self.in_channels, self.out_channels = in_channels, self.mlp.out_channels
         self.radius, self.limit = radius, limit
         self.offset_unit = radius if normalize_offsets else 1.0
@@ -62,9 +66,13 @@ class SetAbstraction(MessagePassing):
         centers: Tensor,
         batch: Tensor | None = None,
         center_batch: Tensor | None = None,
+        edge_index: Tensor | None = None,
     ) -> Tensor:
         x = pos.new_empty(len(pos), 0) if x is None else x
-        edge_index = ops.ball_query(pos, centers, self.radius, self.limit, batch, center_batch)
+        if edge_index is None:
+            edge_index = ops.ball_query(pos, centers, self.radius, self.limit, batch, center_batch)
+        elif edge_index.numel():
+            require_sorted_edges(edge_index, len(pos), len(centers))
         size = len(pos), len(centers)
         if edge_index.numel() and (
             self.mlp.fuses_inference(x, pos, centers) or self.mlp.fuses_training(x, pos, centers)
@@ -98,7 +106,7 @@ class SetAbstraction(MessagePassing):
             return linear(torch.cat([offsets, x.index_select(0, point)], dim=1))
         # The layer is linear in the features, so their part is taken once for each point.
         on_offsets, on_features = linear.weight.split([3, self.in_channels], dim=1)
-        hidden = (x @ on_features.T).index_select(0, point)
+        hidden = torch.nn.functional.linear(x, on_features, linear.bias).index_select(0, point)
         return hidden.addmm_(offsets.to(hidden.dtype), on_offsets.T.to(hidden.dtype))
 
     def _slots(self, center: Tensor, center_count: int) -> Tensor:

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from pgdet.errors import InputError
+
 
 def group_ptr(group: Tensor, count: int) -> Tensor:
     """Where each of ``count`` groups starts in the sorted vector ``group``, and where the last one ends."""
@@ -13,3 +15,11 @@ def rank_in_group(group: Tensor) -> Tensor:
     """For each entry of the sorted vector ``group``, how many equal ones come before it."""
     group = group.contiguous()
     return torch.arange(len(group), device=group.device) - torch.searchsorted(group, group)
+
+
+def require_sorted_edges(edge_index: Tensor, sources: int, targets: int) -> None:
+    """The fused kernels check no index, so edges from outside are checked first."""
+    source, target = edge_index
+    low, high = source.aminmax()
+    if low < 0 or high >= sources or target[0] < 0 or target[-1] >= targets or (target[1:] < target[:-1]).any():
+        raise InputError(f"edges must lead from {sources} points to {targets} centres, and be sorted by centre")

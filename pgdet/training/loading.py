@@ -1,36 +1,53 @@
 """Batches of augmented scenes. Each depends on the seed, the epoch and the scene alone."""
 
+import copy
 import dataclasses
 from collections.abc import Iterator
 
 import numpy as np
-from torch.utils.data import Dataset, DistributedSampler
-from torch_geometric.data import Data
-from torch_geometric.loader import DataLoader
+from torch.utils.data import DataLoader, Dataset, DistributedSampler
+from torch_geometric.data import Batch, Data
 
 from pgdet.datasets import Scenes
-from pgdet.transforms import Augmentation, Preprocessor
+from pgdet.errors import InputError
+from pgdet.inference.pipeline import Pipeline
+from pgdet.training.recipe import Recipe
+from pgdet.transforms import Augmentation
 
 
 @dataclasses.dataclass
 class Examples(Dataset[Data]):
     scenes: Scenes
-    preprocessor: Preprocessor
+    pipeline: Pipeline
     augmentation: Augmentation
+    recipe: Recipe
     seed: int
 
     def __len__(self) -> int:
-        return len(self.scenes)
+        return len(self.scenes) * self.recipe.repeats
 
     def __getitem__(self, visit: tuple[int, int]) -> Data:
         epoch, index = visit
         rng = np.random.default_rng([self.seed, epoch, index])
-        scene = self.preprocessor.sample(self.scenes[index], rng)
-        return self.preprocessor.add_features(self.augmentation(scene, rng))
+        return self.pipeline.example(self.scenes[index % len(self.scenes)], self.augmentation, rng)
 
-    def loader(self, batch_size: int, workers: int) -> DataLoader:
-        sampler = _Visits(self, num_replicas=1, rank=0, seed=self.seed)
-        return DataLoader(self, batch_size, sampler=sampler, num_workers=workers, persistent_workers=workers > 0)
+    def __getitems__(self, visits: list[tuple[int, int]]) -> Batch | Exception:
+        """A bad file comes back as a value, since torch would wrap a worker's error in its traceback."""
+        try:
+            return Batch.from_data_list([self[visit] for visit in visits])
+        except (InputError, OSError) as error:
+            return error
+
+    def loader(self, workers: int) -> DataLoader[Data]:
+        return DataLoader(
+            self,
+            self.recipe.batch_size,
+            sampler=_Visits(self, num_replicas=1, rank=0, seed=self.seed),
+            collate_fn=copy.copy,
+            drop_last=self.recipe.drop_last and len(self) > self.recipe.batch_size,
+            num_workers=workers,
+            persistent_workers=workers > 0,
+        )
 
 
 class _Visits(DistributedSampler[tuple[int, int]]):

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Callable, Sequence
 
-from pgdet.errors import require_count, require_positive, require_share
+from pgdet.errors import InputError, require_count, require_positive, require_share
 from pgdet.wiring import part
 
 Schedule = Callable[[float, int], float]  # From epochs done and epochs in all, to a factor on the learning rate.
@@ -19,7 +19,8 @@ class StepDecay:
     factor: float = 0.1
 
     def __post_init__(self) -> None:
-        self.epochs = sorted(map(int, self.epochs))
+        if not isinstance(self.epochs, list | tuple) or not all(isinstance(epoch, int) for epoch in self.epochs):
+            raise InputError(f"StepDecay.epochs must be a list of whole numbers, not {self.epochs!r}")
         require_positive("StepDecay", factor=self.factor)
 
     def __call__(self, done: float, total: int) -> float:
@@ -48,6 +49,8 @@ class Recipe:
     """The settings of a run. The optimiser is AdamW, which without weight decay is Adam.
 
     Args:
+        repeats: Passes over the data in each epoch.
+        drop_last: Whether an epoch's last, smaller batch is left out, if it is not the only one.
         schedule: See :data:`Schedule`. Without one the rate is constant.
         norm_momentum: Batch norm's momentum at the start.
         norm_momentum_half_life: It halves after each such number of epochs, down to 0.001.
@@ -55,7 +58,9 @@ class Recipe:
     """
 
     epochs: int = 180
+    repeats: int = 1
     batch_size: int = 8
+    drop_last: bool = False
     learning_rate: float = 0.001
     weight_decay: float = 0.0
     max_gradient_norm: float | None = None
@@ -65,7 +70,13 @@ class Recipe:
     validate_every: int = 10
 
     def __post_init__(self) -> None:
-        require_count("Recipe", epochs=self.epochs, batch_size=self.batch_size, validate_every=self.validate_every)
+        require_count(
+            "Recipe",
+            epochs=self.epochs,
+            repeats=self.repeats,
+            batch_size=self.batch_size,
+            validate_every=self.validate_every,
+        )
         require_positive("Recipe", learning_rate=self.learning_rate)
         require_share("Recipe", weight_decay=self.weight_decay, norm_momentum=self.norm_momentum)
         if self.max_gradient_norm is not None:

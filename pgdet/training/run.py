@@ -15,12 +15,13 @@ from lightning.pytorch.utilities.warnings import PossibleUserWarning
 
 from pgdet.datasets import open_dataset
 from pgdet.errors import InputError
-from pgdet.inference.pipeline import Pipeline, usable_device
+from pgdet.inference.assembly import build_storable, task
+from pgdet.inference.pipeline import usable_device
 from pgdet.io import Weights, write_weights
 from pgdet.io.files import write_whole
 from pgdet.training.loading import Examples
+from pgdet.training.module import Training
 from pgdet.training.recipe import Recipe
-from pgdet.training.task import DetectionTask
 from pgdet.transforms import Augmentation
 from pgdet.wiring import Overrides, configured, recording
 
@@ -41,7 +42,7 @@ def train(
     """Train from scratch into the new or empty folder ``out``. Returns the path of the weights.
 
     These are replaced after each epoch. ``config.gin`` repeats the run, and ``metrics.csv`` has the loss
-    terms and, where the data has a validation split, the mAP.
+    terms and, where the data has a validation split, the scores.
     """
     out, target = Path(out), usable_device(device)
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
@@ -51,14 +52,16 @@ def train(
         scenes = open_dataset(data, split)
         validation = open_dataset(data, "val") if scenes.is_split and split == "train" else None
         torch.manual_seed(seed)
-        pipeline, bindings = Pipeline.build_storable(scenes.classes)
-        if scenes.yawed and not pipeline.detector.head.predicts_yaw:
-            raise InputError(f"the model predicts no yaw, but the boxes are yawed ({scenes.description})")
-        recipe, examples = Recipe(), Examples(scenes, pipeline.preprocessor, Augmentation(), seed)
+        pipeline, bindings = build_storable(task().classes_of(scenes))
+        recipe = Recipe()
+        examples = Examples(scenes, pipeline, Augmentation(), recipe, seed)
+    pipeline.prepare_training(scenes)
 
     def save(epochs_done: int) -> None:
         origin = f"trained on {scenes.description}; seed {seed}, epoch {epochs_done} of {recipe.epochs}"
-        write_weights(out / WEIGHTS_FILE, Weights(bindings, scenes.classes, pipeline.detector.state_dict(), origin))
+        write_weights(
+            out / WEIGHTS_FILE, Weights(bindings, pipeline.model.classes, pipeline.model.state_dict(), origin)
+        )
 
     _log.info("training on %s; %s", scenes.description, "no validation" if validation is None else "validating")
     with _run_folder(out), _quiet_lightning():
@@ -75,7 +78,12 @@ def train(
             enable_checkpointing=False,
             enable_model_summary=False,
         )
-        trainer.fit(DetectionTask(pipeline, recipe, validation, save), examples.loader(recipe.batch_size, workers))
+        try:
+            trainer.fit(Training(pipeline, recipe, validation, save), examples.loader(workers))
+        except SystemExit as stop:  # Lightning's answer to Ctrl-C and to SIGTERM, the latter with status 0.
+            if (out / WEIGHTS_FILE).exists():
+                _log.info("%s holds the last finished epoch", out / WEIGHTS_FILE)
+            raise KeyboardInterrupt from stop
     return out / WEIGHTS_FILE
 
 

@@ -9,8 +9,8 @@ from numpy.random import Generator
 from torch_geometric.data import Data
 
 from pgdet.boxes import turn, wrap_angle
-from pgdet.errors import require_choice, require_positive
-from pgdet.transforms.base import RandomTransform
+from pgdet.errors import require_choice, require_positive, require_share
+from pgdet.transforms.base import RandomTransform, take_points
 from pgdet.wiring import part
 
 
@@ -90,4 +90,20 @@ class RandomColor(RandomTransform):
         color += self.jitter * rng.uniform(-1, 1, (len(color), 1))
         color = color.clip(0, 1) * (rng.random((len(color), 1)) >= self.dropout)
         scene.color = torch.from_numpy(color.astype(np.float32))
+        return scene
+
+
+@part()
+class RandomDropout(RandomTransform):
+    """Replaces a random share of a block's points, up to ``most``, by its first. They are then not ``counted``."""
+
+    def __init__(self, most: float = 0.875) -> None:
+        require_share("RandomDropout", most=most)
+        self.most = most
+
+    def apply(self, scene: Data, rng: Generator) -> Data:
+        kept = rng.random(len(scene.pos)) >= rng.uniform(0, self.most)
+        scene = take_points(scene, np.arange(len(kept)) * kept)
+        if "counted" in scene:
+            scene.counted = scene.counted & torch.from_numpy(kept)
         return scene

@@ -22,3 +22,12 @@ class RandomTransform(BaseTransform):
     @abc.abstractmethod
     def apply(self, scene: Data, rng: Generator) -> Data:
         """Replace the attributes of a shallow copy. Its tensors are shared, so they must not be changed."""
+
+
+def take_points(scene: Data, rows: np.ndarray) -> Data:
+    """A shallow copy with these rows of all that a scene has for each point."""
+    scene = copy.copy(scene)
+    for key in "pos", "color", "height", "instance", "point_labels", "counted":
+        if key in scene:
+            scene[key] = torch.from_numpy(scene[key].numpy().take(rows, axis=0))
+    return scene

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from torch_geometric.data import Data
 
 from pgdet.errors import InputError, require_choice, require_count
-from pgdet.transforms.base import RandomTransform
+from pgdet.transforms.base import RandomTransform, take_points
 from pgdet.wiring import part
 
 _FLOOR_QUANTILE = 0.0099
@@ -54,9 +54,7 @@ class Preprocessor(RandomTransform):
         rows = rng.choice(count, self.points, replace=count < self.points)
         if not self.color:
             scene.color = None
-        for key in "pos", "color", "instance":
-            if key in scene:
-                scene[key] = torch.from_numpy(scene[key].numpy().take(rows, axis=0))
+        scene = take_points(scene, rows)
         scene.pos = scene.pos.float()
         if self.height:
             scene.height = scene.pos[:, 2:] - floor

@@ -31,6 +31,11 @@ def part(*supplied: str) -> Callable[[_Part], _Part]:
     return gin.configurable(module="pgdet", denylist=list(supplied) or None)
 
 
+def register_layer(layer: type, *supplied: str) -> None:
+    """As :func:`part`, but the class itself is left alone: only references in bindings are configured."""
+    gin.external_configurable(layer, module="pgdet", denylist=list(supplied))
+
+
 @dataclasses.dataclass(frozen=True)
 class Overrides:
     """Gin files, by path or by a shipped name such as ``models/votenet.gin``, and then single bindings."""

@@ -11,7 +11,7 @@ import torch
 import pgdet
 from pgdet.cli import main
 from pgdet.datasets import GeneratedRooms
-from pgdet.inference.pipeline import STARTER_WEIGHTS
+from pgdet.inference.assembly import STARTER_WEIGHTS
 from tests.helpers import ply_bytes
 
 

@@ -37,7 +37,7 @@ def test_a_class_without_truth_is_left_out_and_one_without_detections_is_zero():
     scores = score(([(0, 0.9, 0), (5, 0.9, 1)], [(0, 0), (9, 2)]), classes=3)
     np.testing.assert_array_equal(scores.ap, [[1, np.nan, 0]])
     assert scores.mean_ap.item() == 0.5
-    assert scores.box_counts.tolist() == [1, 0, 1]
+    assert scores.counts.tolist() == [1, 0, 1]
 
 
 def test_scenes_without_boxes_or_detections_count():

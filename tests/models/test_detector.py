@@ -23,7 +23,7 @@ def without_boxes(scene):
 @torch.no_grad()
 def test_a_scene_does_not_depend_on_its_batch_mates(backend, sampling):
     pipeline = build(params=[f"Clustering.evaluation_sampling = '{sampling}'"])
-    detector, scenes = randomize_norms(pipeline.detector).eval(), rooms(pipeline.preprocessor, [3000, 2, 700, 90])
+    detector, scenes = randomize_norms(pipeline.model).eval(), rooms(pipeline.preprocessor, [3000, 2, 700, 90])
     together = detector(batch_of(scenes))
     assert together.batch.bincount().tolist() == [128, 2, 128, 90]
     for number, scene in enumerate(scenes):
@@ -59,11 +59,11 @@ def test_scenes_without_boxes_train(empty):
     scenes = rooms(pipeline.preprocessor, [900, 500])
     for number in empty:
         without_boxes(scenes[number])
-    losses = pipeline.detector.loss(batch_of(scenes))
+    losses = pipeline.model.loss(batch_of(scenes))
     sum(losses.values()).backward()
     assert losses["objectness"] > 0
     assert (losses["vote"] > 0) == (len(empty) == 1)
-    assert all(parameter.grad.isfinite().all() for parameter in pipeline.detector.parameters())
+    assert all(parameter.grad.isfinite().all() for parameter in pipeline.model.parameters())
 
 
 def test_heading_outputs_without_loss_decode_to_the_yaw():
@@ -78,7 +78,7 @@ def test_heading_outputs_without_loss_decode_to_the_yaw():
 @torch.no_grad()
 def test_the_iou_term_uses_the_true_classs_size():
     pipeline = build([*SMALL, "data/rooms_aligned.gin"], ["BoxHead.iou_weight = 2"])
-    detector, (scene,) = pipeline.detector.eval(), rooms(pipeline.preprocessor, [3000])
+    detector, (scene,) = pipeline.model.eval(), rooms(pipeline.preprocessor, [3000])
     scene.boxes[:, 6] = 0
     proposals, errors = detector(scene), []
     for anchor, box, raw in zip(proposals.anchors, proposals.boxes.numpy(), proposals.raw.numpy(), strict=True):
@@ -94,4 +94,4 @@ def test_the_iou_term_uses_the_true_classs_size():
 
 def test_wrong_features_are_refused():
     with pytest.raises(InputError, match=r"x of shape \(9, 1\)"):
-        build().detector(Data(pos=torch.rand(9, 3)))
+        build().model(Data(pos=torch.rand(9, 3)))

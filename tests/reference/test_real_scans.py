@@ -19,7 +19,7 @@ def test_imported_weights_score_as_in_the_authors_code(run, scan2cap, scannet, t
     run(*command, "--repeats", 5)
     five = json.loads((tmp_path / "scores.json").read_text())
     assert five["mAP@0.25"] >= 63
-    assert five["classes_without_boxes"] == ["bookshelf", "shower curtain", "bathtub"]
+    assert five["classes_left_out"] == ["bookshelf", "shower curtain", "bathtub"]
     assert len(set(five["runs"]["mAP@0.25"])) == 5
     run(*command, "--seed", 3)
     assert json.loads((tmp_path / "scores.json").read_text())["mAP@0.25"] == five["runs"]["mAP@0.25"][3]

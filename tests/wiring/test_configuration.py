@@ -9,7 +9,7 @@ import torch
 
 import pgdet
 from pgdet import InputError
-from pgdet.inference.pipeline import STARTER_WEIGHTS
+from pgdet.inference.assembly import STARTER_WEIGHTS
 from pgdet.io import read_weights, write_weights
 from pgdet.models import Assigner, Clustering
 from pgdet.wiring import Overrides, configured, recording
@@ -53,7 +53,7 @@ def test_bad_overrides_are_named(param, message):
 
 def test_overrides_take_effect():
     params = ["sa2/Level.radius = 0.5", "Level.normalize_offsets = False", "HEADING_BINS = 6"]
-    detector = build(params=params).detector
+    detector = build(params=params).model
     layers = [level.abstraction for level in detector.backbone.levels]
     assert [(layer.radius, layer.offset_unit) for layer in layers[:2]] == [(0.2, 1), (0.5, 1)]
     assert detector.head.heading.count == 6
@@ -62,7 +62,7 @@ def test_overrides_take_effect():
 def test_a_users_file_includes_its_neighbours_and_is_held_to_the_same_rule(tmp_path):
     (tmp_path / "base.gin").write_text("include 'models/votenet_small.gin'\nClustering.count = 7\n")
     (tmp_path / "mine.gin").write_text("include 'base.gin'\r\ninclude 'data/rooms.gin'\r\n", encoding="utf-8-sig")
-    assert build([tmp_path / "mine.gin"]).detector.clustering.layer.count == 7
+    assert build([tmp_path / "mine.gin"]).model.clustering.layer.count == 7
     (tmp_path / "typo.gin").write_text("sa9/Level.radius = 1\n")
     with pytest.raises(InputError, match="no effect"):
         build([*SMALL, tmp_path / "typo.gin"])

@@ -1,4 +1,4 @@
-"""The detector as Lightning sees it."""
+"""A model as Lightning sees it."""
 
 import logging
 from collections.abc import Callable
@@ -11,20 +11,20 @@ from torch_geometric.data import Batch
 
 from pgdet.datasets import Scenes
 from pgdet.errors import InputError
-from pgdet.inference import Pipeline, evaluate
+from pgdet.inference.pipeline import Pipeline
 from pgdet.training.recipe import Recipe
 
 _log = logging.getLogger(__name__)
 
 
-class DetectionTask(LightningModule):
-    """Minimises the sum of the detector's loss terms. After each epoch it calls ``save``, and validates."""
+class Training(LightningModule):
+    """Minimises the sum of the model's loss terms. After each epoch it calls ``save``, and validates."""
 
     def __init__(
         self, pipeline: Pipeline, recipe: Recipe, validation: Scenes | None, save: Callable[[int], None]
     ) -> None:
         super().__init__()
-        self.pipeline, self.detector = pipeline, pipeline.detector
+        self.pipeline, self.model = pipeline, pipeline.model
         self.recipe, self.validation, self.save = recipe, validation, save
 
     def configure_optimizers(self) -> Any:
@@ -43,10 +43,12 @@ class DetectionTask(LightningModule):
             if isinstance(module, torch.nn.BatchNorm1d):
                 module.momentum = self.recipe.momentum(self.current_epoch)
 
-    def training_step(self, scenes: Batch) -> Tensor:
+    def training_step(self, scenes: Batch | Exception) -> Tensor:
+        if isinstance(scenes, Exception):
+            raise scenes
         where = f"training stopped in epoch {self.current_epoch + 1}, on the scenes {', '.join(scenes.name)}"
         try:
-            losses = self.detector.loss(scenes)
+            losses = self.model.loss(scenes)
         except InputError as error:
             raise InputError(f"{where}: {error}") from error
         total = torch.stack(list(losses.values())).sum()
@@ -59,13 +61,15 @@ class DetectionTask(LightningModule):
 
     def on_train_epoch_end(self) -> None:
         done = self.current_epoch + 1
+        for name, tensor in self.model.state_dict().items():
+            if not tensor.isfinite().all():
+                raise InputError(f"training stopped in epoch {done}: {name} is no longer finite, so it was not saved")
         self.save(done)
         summary = f"epoch {done}/{self.recipe.epochs}: loss {self.trainer.callback_metrics['loss']:.3f}"
         if self.validation is not None and (done % self.recipe.validate_every == 0 or done == self.recipe.epochs):
-            self.detector.eval()
-            scores = evaluate(self.pipeline, self.validation)
-            self.detector.train()
-            for threshold, mean_ap in zip(scores.thresholds, scores.mean_ap, strict=True):
-                self.log(f"mAP@{threshold}", 100 * mean_ap)
-                summary += f", mAP@{threshold} {100 * mean_ap:.1f}"
+            self.model.eval()
+            figures = self.pipeline.evaluate(self.validation).headline()
+            self.model.train()
+            self.log_dict({name: 100 * value for name, value in figures.items()})
+            summary += "".join(f", {name} {100 * value:.1f}" for name, value in list(figures.items())[:2])
         _log.info(summary)

@@ -1,0 +1,65 @@
+"""A labeller with the steps before and after it."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+from torch_geometric.data import Data
+
+from pgdet import ops
+from pgdet.datasets import Scenes
+from pgdet.errors import InputError
+from pgdet.inference.pipeline import Pipeline
+from pgdet.io.benchmark_classes import POINT_CALIBRATION, POINT_CLASSES
+from pgdet.metrics import LabelAccuracy, LabelScores
+from pgdet.models import Labeller, ObjectClasses
+from pgdet.transforms import Augmentation, Blocks
+
+
+class LabellingPipeline(Pipeline):
+    def __init__(self, classes: ObjectClasses) -> None:
+        self.blocks, self.model = Blocks(), Labeller(classes)
+
+    @staticmethod
+    def classes_of(scenes: Scenes) -> ObjectClasses:
+        if scenes.point_classes is None:
+            raise InputError(f"a labeller needs a class for each point, which this data lacks ({scenes.description})")
+        return scenes.point_classes
+
+    def prepare_training(self, scenes: Scenes) -> None:
+        self.model.weigh_classes(
+            sum(scene.point_labels.bincount(minlength=len(self.model.classes)) for scene in scenes)
+        )
+
+    def example(self, scene: Data, augmentation: Augmentation, rng: Generator) -> Data:
+        return augmentation(self.blocks(scene, rng), rng)
+
+    def label(self, pos: Tensor, rng: Generator) -> Tensor:
+        """A class for every point of an upright scene: that of the nearest point that a tile has drawn."""
+        rows, labels = map(torch.cat, zip(*self._tiles(pos, rng, skip_slivers=False), strict=True))
+        return labels[ops.knn(pos[rows], pos, 1)[0]]
+
+    def evaluate(self, scenes: Scenes, seed: int = 0, on_scene: Callable[[], None] = lambda: None) -> LabelScores:
+        """PointNet++'s protocol, which scores the points that each tile draws."""
+        classes = self.classes_of(scenes)
+        if classes != self.model.classes:
+            raise InputError(f"the model's classes are not those of the data ({scenes.description})")
+        metric = LabelAccuracy(len(classes), POINT_CALIBRATION if classes == POINT_CLASSES else None)
+        for index in range(len(scenes)):
+            scene = scenes[index]
+            for rows, labels in self._tiles(scene.pos, np.random.default_rng([seed, index]), skip_slivers=True):
+                metric.add(scene.pos[rows], labels, scene.point_labels[rows])
+            on_scene()
+        result = metric.compute()
+        if not result.counts.any():
+            raise InputError(f"there is nothing to score: no point has a class ({scenes.description})")
+        return result
+
+    def _tiles(self, pos: Tensor, rng: Generator, skip_slivers: bool) -> Iterator[tuple[Tensor, Tensor]]:
+        """For each tile, the rows drawn within its column and their predicted classes."""
+        for rows, counted in self.blocks.tiles(pos, rng, skip_slivers):
+            with torch.no_grad():
+                labels = self.model(Data(pos=pos[rows].to(self.device, torch.float32))).argmax(1).cpu()
+            yield rows[counted], labels[counted]

@@ -1,0 +1,32 @@
+"""What the stages' losses share."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from pgdet.models.records import Truth
+
+Losses = dict[str, Tensor]  # Weighted terms by name. Their sum is the objective.
+
+
+def mean_loss(losses: Tensor) -> Tensor:
+    """The mean over a set, which is 0 for an empty one and still reaches the parameters."""
+    return losses.sum() / (len(losses) + 1e-6)
+
+
+def balanced_loss(logits: Tensor, positive: Tensor, balance: Sequence[float]) -> Tensor:
+    """Cross-entropy of (N, 2) logits, with a factor for negatives and one for positives, averaged by count."""
+    return mean_loss(
+        torch.nn.functional.cross_entropy(logits, positive.long(), logits.new_tensor(balance), reduction="none")
+    )
+
+
+def collect_losses(results: Iterable[tuple[Any, Any]], truth: Truth) -> Losses:
+    """The terms of each (stage, its result) whose stage has a loss. Terms of one name add up."""
+    losses: Losses = {}
+    for stage, result in results:
+        for name, term in (stage.loss(result, truth) if hasattr(stage, "loss") else {}).items():
+            losses[name] = losses[name] + term if name in losses else term
+    return losses
