@@ -1,5 +1,7 @@
 """The error that users can mend themselves."""
 
+from numbers import Integral, Real
+
 
 class InputError(ValueError):
     """A file, an array or a setting cannot be used. The message says which, and why."""
@@ -8,14 +10,14 @@ class InputError(ValueError):
 def require_positive(owner: str, **settings: float) -> None:
     """Refuse, by name, any of the settings that is not a number above zero."""
     for name, value in settings.items():
-        if not isinstance(value, int | float) or not value > 0:
+        if not isinstance(value, Real) or not value > 0:
             raise InputError(f"{owner}.{name} must be a number above 0, not {value!r}")
 
 
 def require_count(owner: str, least: int = 1, **settings: int) -> None:
     """Refuse, by name, any of the settings that is not a whole number from ``least`` up."""
     for name, value in settings.items():
-        if not isinstance(value, int) or value < least:
+        if not isinstance(value, Integral) or value < least:
             raise InputError(f"{owner}.{name} must be a whole number of at least {least}, not {value!r}")
 
 
@@ -28,5 +30,5 @@ def require_choice(name: str, value: object, choices: tuple[object, ...]) -> Non
 def require_share(owner: str, **settings: float) -> None:
     """Refuse, by name, any of the settings that is not a number from 0 to 1."""
     for name, value in settings.items():
-        if not isinstance(value, int | float) or not 0 <= value <= 1:
+        if not isinstance(value, Real) or not 0 <= value <= 1:
             raise InputError(f"{owner}.{name} must be a number from 0 to 1, not {value!r}")

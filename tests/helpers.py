@@ -9,11 +9,13 @@ from pgdet.inference import assembly
 from pgdet.wiring import Overrides, configured
 
 SMALL = ["models/votenet_small.gin", "data/rooms.gin"]
+# On the surface-biased model: the GCE backbone with foreground-biased sampling, rays and all three contexts.
+MIX = ["PointNet2.multiplier = 3", "Level.context = @GroupContextualEncoding"]
 
 
-def build(files=SMALL, params=()):
+def build(files=SMALL, params=(), classes=GeneratedRooms.classes):
     with configured(Overrides(files, params)):
-        return assembly.build(GeneratedRooms.classes, "evaluation")
+        return assembly.build(classes, "evaluation")
 
 
 def rooms(preprocessor, sizes):
@@ -31,6 +33,13 @@ def batch_of(scenes):
 
 def flags(files=(), params=()):
     return [f"--gin_file={file}" for file in files] + [f"--gin_param={param}" for param in params]
+
+
+def watch(module):
+    """A list that gets each of the module's outputs."""
+    outputs = []
+    module.register_forward_hook(lambda module, args, out: outputs.append(out))
+    return outputs
 
 
 def randomize_norms(module):

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from pgdet.boxes.geometry import as_boxes, turn
 from pgdet.ops.kernels.jit import as_array, kernel
+from pgdet.ops.ragged import require_positions
 
 
 def points_in_boxes(pos: Tensor, boxes: Tensor) -> Tensor:
@@ -21,7 +22,9 @@ def points_in_boxes(pos: Tensor, boxes: Tensor) -> Tensor:
 
 def holds_points(boxes: Tensor, pos: Tensor, count: int) -> Tensor:
     """Whether each box (K, 7) holds at least ``count`` points. It stops counting there, and builds no table."""
-    held = _holds(as_array(as_boxes(boxes), torch.float64), as_array(pos), count)
+    require_positions(pos)
+    exact = torch.promote_types(pos.dtype, torch.float32)
+    held = _holds(as_array(as_boxes(boxes), torch.float64), as_array(pos, exact), count)
     return torch.from_numpy(held).to(boxes.device)
 
 

@@ -14,7 +14,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status."""
     args = build_parser().parse_args(argv)
     logger = logging.getLogger("pgdet")
-    logger.handlers, logger.propagate = [_StandardError()], False
+    logger.addHandler(handler := _StandardError())
     logger.setLevel(logging.INFO)
     try:
         for module in getattr(args, "imports", ()):
@@ -29,6 +29,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("pgdet: interrupted", file=sys.stderr)
         return 130
+    finally:
+        logger.removeHandler(handler)
 
 
 def report(error: Exception) -> None:
@@ -47,9 +49,10 @@ class _StandardError(logging.Handler):
 def _import_parts(module: str) -> None:
     """Import a module by its name, also from the current folder, or by the path of its file."""
     path = Path(module)
-    folder, name = (path.parent, path.stem) if path.suffix == ".py" else (Path(), module)
-    sys.path.append(str(folder.resolve()))
+    sys.path.append(str((path.parent if path.suffix == ".py" else Path()).resolve()))
     try:
-        importlib.import_module(name)
-    except ImportError as error:
-        raise InputError(f"--import {module}: {error}") from error
+        imported = importlib.import_module(path.stem if path.suffix == ".py" else module)
+    except Exception as error:
+        raise InputError(f"--import {module}: {type(error).__name__}: {error}") from error
+    if path.suffix == ".py" and not path.samefile(getattr(imported, "__file__", None) or sys.executable):
+        raise InputError(f"--import {module}: another module is named {path.stem} already. Rename the file")

@@ -58,7 +58,7 @@ def _targets(scans: list[Path], out: Path | None, suffix: str) -> list[Path | No
     paths = collections.Counter(str(path.resolve()).casefold() for path in targets)
     if max(paths.values()) > 1:
         raise InputError(
-            f"two scans have one name, so their results would overwrite each other in {max(paths, key=paths.__getitem__)}"
+            f"two scans have one name, so results would overwrite each other in {max(paths, key=paths.__getitem__)}"
         )
     for scan in scans:
         if str(scan.resolve()).casefold() in paths:

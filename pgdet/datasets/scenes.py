@@ -43,8 +43,10 @@ def labelled_scene(
         instance: (N,) the row of ``boxes`` that each point's object has, or -1.
         point_labels: (N,) indices into the data set's ``point_classes``.
     """
-    if len(pos) == 0 or not (np.isfinite(pos).all() and np.isfinite(boxes).all()):
-        raise InputError(f"scene {name}: it must have points, and no NaN or infinity in them or its boxes")
+    if len(pos) == 0 or not all(np.isfinite(array).all() for array in (pos, color, boxes)):
+        raise InputError(
+            f"scene {name}: it must have points, and no NaN or infinity in them, their colours or its boxes"
+        )
     if (boxes[:, 3:6] < 0).any():
         raise InputError(f"scene {name}: a box has a negative size")
     return Data(

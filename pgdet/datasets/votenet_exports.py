@@ -56,6 +56,8 @@ class ScanNetExport(Scenes):
     def _listed(self, path: Path) -> list[str]:
         with reading(path, "a list of scans"):
             listed = sorted(set(path.read_text(encoding="utf-8-sig").split()))
+        if not listed:
+            raise InputError(f"{path}: lists no scan")
         if missing := sorted(set(listed) - set(self.names)):
             raise InputError(
                 f"{self.folder}: lacks {len(missing)} of the {len(listed)} scans in {path.name}, such as "

@@ -12,7 +12,7 @@ from pgdet.inference.pipeline import DETECTION, EVALUATION, Pipeline
 from pgdet.inference.postprocessor import Postprocessor
 from pgdet.io import Weights
 from pgdet.models import ObjectClasses
-from pgdet.wiring import part, recording
+from pgdet.wiring import part, recording, unread
 
 STARTER_WEIGHTS = Path(__file__).parents[1] / "starter.safetensors"
 
@@ -46,6 +46,7 @@ def restore(weights: Weights, scope: str) -> Pipeline:
     """A trained one in evaluation mode. The file's bindings must be the current ones."""
     with torch.random.fork_rng(devices=[]):  # The initial values are thrown away.
         pipeline = build(weights.classes, scope)
+    unread(r"Assigner\..*|.*[._](weight|balance|beta)|ForegroundSampler\.labels|Labeller\.dropout|.*\.initialization")
     pipeline.load_tensors(weights.tensors)
     pipeline.model.eval()
     return pipeline

@@ -15,12 +15,15 @@ from pgdet.inference.postprocessor import Postprocessor
 from pgdet.metrics import AveragePrecision, Scores
 from pgdet.models import Detector, ObjectClasses
 from pgdet.transforms import Augmentation, Preprocessor
+from pgdet.wiring import unread
 
 
 class DetectionPipeline(Pipeline):
     def __init__(self, classes: ObjectClasses, postprocessor: Postprocessor) -> None:
         self.preprocessor, self.postprocessor = Preprocessor(), postprocessor
         self.model = Detector(self.preprocessor.channels, classes)
+        if not self.preprocessor.color:
+            unread(r"Preprocessor\.color_.*|RandomColor\..*|Augmentation\.color_steps")
 
     @staticmethod
     def classes_of(scenes: Scenes) -> ObjectClasses:

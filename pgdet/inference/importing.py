@@ -78,6 +78,8 @@ def _benchmark(checkpoint: Checkpoint) -> str:
 def _is_clockwise(checkpoint: Checkpoint, heading: str | None, bins: int) -> bool:
     if heading is not None:
         require_choice("--heading", heading, ("cw", "ccw"))
+        if checkpoint.clockwise and heading == "ccw":
+            raise InputError(f"--heading ccw cannot be: this {checkpoint.family} checkpoint's headings are clockwise")
         return heading == "cw"
     if checkpoint.clockwise is None and bins > 1:
         raise InputError(
@@ -93,7 +95,7 @@ def _bindings_from_shapes(checkpoint: Checkpoint) -> list[str]:
     # Only the column orders and scalings of the published code are known.
     if features not in {"mmdetection3d": (0, 1), "RBGNet": (3,)}.get(checkpoint.family, (0, 1, 3, 4)):
         raise InputError(f"it takes {features} features for each point, and pgdet cannot tell how they were prepared")
-    settings = {"Preprocessor.color": features >= 3, "Preprocessor.height": features % 3 == 1}
+    settings: dict[str, object] = {"Preprocessor.color": features >= 3, "Preprocessor.height": features % 3 == 1}
     if checkpoint.family == "PointDetectron":
         width = shapes[f"{_FIRST_LEVEL}.abstraction.mlp.blocks.2.linear.weight"][0]
         codewords, group_width = shapes[f"{_FIRST_LEVEL}.context.codewords"]

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pgdet.errors import require_count
 from pgdet.inference.frame import Scan, upright
 from pgdet.inference.labelling import LabellingPipeline
 
@@ -25,6 +26,7 @@ class PointPredictor:
 
     def __call__(self, scan: Scan, up: str | None = None, unit: str | None = None, seed: int = 0) -> LabelledCloud:
         """A class for each point. The arguments are those of :class:`Predictor`."""
+        require_count("label", 0, seed=seed)
         with upright(scan, up, unit) as room:
             labels = torch.zeros(len(room.stored), dtype=torch.long)
             labels[room.stored.isfinite().all(1)] = self.pipeline.label(room.scene.pos, np.random.default_rng(seed))

@@ -29,7 +29,8 @@ class Postprocessor:
 
     Args:
         min_points: Boxes that hold fewer input points are dropped.
-        max_overlap: Suppression, by objectness, removes what overlaps a kept box by more than this.
+        max_overlap: Suppression removes what overlaps a better box by more than this.
+        rank_by: What makes a box better: its ``"objectness"``, or its likeliest class's ``"score"``.
         shape: See :func:`pgdet.boxes.nms`.
         measure: See :func:`pgdet.boxes.nms`.
         within_class: Whether only boxes with the same likeliest class suppress each other.
@@ -39,6 +40,7 @@ class Postprocessor:
 
     min_points: int = 5
     max_overlap: float = 0.25
+    rank_by: str = "objectness"
     shape: str = "hull"
     measure: str = "iou"
     within_class: bool = True
@@ -48,6 +50,7 @@ class Postprocessor:
     def __post_init__(self) -> None:
         require_count("Postprocessor", 0, min_points=self.min_points)
         require_share("Postprocessor", max_overlap=self.max_overlap, min_objectness=self.min_objectness)
+        require_choice("Postprocessor.rank_by", self.rank_by, ("objectness", "score"))
         require_choice("Postprocessor.shape", self.shape, suppression.SHAPES)
         require_choice("Postprocessor.measure", self.measure, suppression.MEASURES)
         require_choice("Postprocessor.within_class", self.within_class, (True, False))
@@ -55,12 +58,13 @@ class Postprocessor:
 
     def __call__(self, proposals: Proposals, pos: Tensor) -> Selection:
         boxes, objectness, class_probs = proposals.boxes, proposals.objectness, proposals.class_probs
-        likeliest = class_probs.argmax(1)
+        certainty, likeliest = class_probs.max(1)
+        merit = objectness * certainty if self.rank_by == "score" else objectness
         # A box suppresses only weaker ones, so the threshold can come first and spare the rest their work.
         rows = ((objectness > self.min_objectness) & (boxes[:, 3:6] > 0).all(1)).nonzero().squeeze(1)
         rows = rows[holds_points(boxes[rows], pos, self.min_points)]
         groups = likeliest[rows] if self.within_class else None
-        rows = rows[nms(boxes[rows], objectness[rows], self.max_overlap, groups, self.shape, self.measure)]
+        rows = rows[nms(boxes[rows], merit[rows], self.max_overlap, groups, self.shape, self.measure)]
 
         labels = likeliest[rows]
         if self.every_class:

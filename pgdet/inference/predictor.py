@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from pgdet.boxes import corners, turn
-from pgdet.errors import require_share
+from pgdet.errors import require_count, require_share
 from pgdet.inference.detection import DetectionPipeline
 from pgdet.inference.frame import Scan, upright
 
@@ -76,6 +76,7 @@ class Predictor:
             seed: Selects the random draw of points. One seed always gives one result.
         """
         require_share("detect", min_score=min_score)
+        require_count("detect", 0, seed=seed)
         with upright(scan, up, unit) as room:
             boxes, scores, labels = self.pipeline.detect(room.scene, np.random.default_rng(seed))
         kept = scores >= min_score

@@ -31,7 +31,10 @@ def read_scan(path: str | Path) -> Data:
 
 def scan_from_array(points: Tensor | ArrayLike) -> Data:
     """As :func:`read_scan`, for rows of x, y, z and perhaps red, green, blue. Other columns are ignored."""
-    array = points.detach().cpu().double().numpy() if isinstance(points, Tensor) else np.asarray(points)
+    try:
+        array = points.detach().cpu().double().numpy() if isinstance(points, Tensor) else np.asarray(points)
+    except ValueError as error:
+        raise InputError("points must be a table of numbers, with rows of one length") from error
     if array.ndim != 2 or array.shape[1] < 3 or array.dtype.kind not in "fiu":
         raise InputError(f"points must be numbers of shape (N, 3) or (N, 6), not {array.dtype} of shape {array.shape}")
     return _scan(array[:, :3], array[:, 3:6] if array.shape[1] >= 6 else None)

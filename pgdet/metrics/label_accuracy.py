@@ -11,7 +11,7 @@ VOXEL_SIZE = 0.02
 
 @dataclasses.dataclass(frozen=True)
 class LabelScores:
-    """Confusion matrices of true by predicted class. Class 0 is "unannotated": it may be predicted, but is not scored."""
+    """Confusion matrices of true by predicted class. Class 0, "unannotated", may be predicted but is not scored."""
 
     points: np.ndarray
     voxels: np.ndarray

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import torch
 
-from pgdet.errors import require_choice
+from pgdet.errors import InputError, require_choice
 from pgdet.models.records import Points
 from pgdet.nn import VoteClustering
 from pgdet.wiring import part
@@ -35,6 +35,8 @@ class Clustering(torch.nn.Module):
         self.out_channels = self.layer.out_channels
 
     def forward(self, votes: Points, seeds: Points) -> Points:
+        if not votes.pos.detach().sum().isfinite():
+            raise InputError("the network has diverged: its votes hold NaN or infinity")
         sampled = seeds if self.evaluation_sampling == "seeds" and not self.training else votes
         x, rows = self.layer(votes.x, votes.pos, votes.batch, sampled.pos)
         return votes.select(rows, x)

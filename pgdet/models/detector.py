@@ -36,18 +36,18 @@ class Detector(torch.nn.Module):
 
     Each slot is given a class or function that makes its module:
 
-    ================  ============================================  ====================================================
-    slot              made with                                     called as
-    ================  ============================================  ====================================================
-    backbone          width of the input                            ``(points) -> Features``
-    seed_context      width                                         ``(x, batch) -> x``
-    voting            width                                         ``(seeds, x to vote from) -> Points``
-    clustering        width                                         ``(votes, seeds) -> Points``
-    grouping          widths of clusters, of seeds and of levels    ``(clusters, features) -> Points``
-    proposal_context  width                                         ``(x, batch) -> x``
-    scene_context     width, and those of the clusters and seeds    ``(x, clusters' x, seeds' x, batch, seeds' batch) -> x``
-    head              width, classes                                ``(clusters) -> Proposals``
-    ================  ============================================  ====================================================
+    ================  =======================================  =====================================================
+    slot              made with                                called as
+    ================  =======================================  =====================================================
+    backbone          width of the input                       ``(points) -> Features``
+    seed_context      width                                    ``(x, batch) -> x``
+    voting            width                                    ``(seeds, x to vote from) -> Points``
+    clustering        width                                    ``(votes, seeds) -> Points``
+    grouping          widths of clusters, seeds and levels     ``(clusters, features) -> Points``
+    proposal_context  width                                    ``(x, batch) -> x``
+    scene_context     width, and those of clusters and seeds   ``(x, clusters.x, seeds.x, batch, seeds.batch) -> x``
+    head              width, classes                           ``(clusters) -> Proposals``
+    ================  =======================================  =====================================================
 
     The head has ``predicts_yaw``, and the other stages but the contexts have ``out_channels``. A backbone that gives
     levels has ``level_channels``. A stage with a method ``loss(its result, truth)`` adds those terms to the objective.

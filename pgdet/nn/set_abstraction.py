@@ -9,7 +9,7 @@ from torch_geometric import EdgeIndex
 from torch_geometric.nn import MessagePassing
 
 from pgdet import ops
-from pgdet.errors import require_count, require_positive
+from pgdet.errors import require_choice, require_count, require_positive
 from pgdet.nn.mlp import SharedMLP
 from pgdet.ops import fused
 from pgdet.ops.ragged import require_sorted_edges
@@ -54,6 +54,7 @@ class SetAbstraction(MessagePassing):
         super().__init__(aggr="max")
         require_positive(type(self).__name__, radius=radius)
         require_count(type(self).__name__, limit=limit)
+        require_choice("normalize_offsets", normalize_offsets, (True, False))
         self.mlp = SharedMLP(3 + in_channels, channels, bias=bias)
         self.in_channels, self.out_channels = in_channels, self.mlp.out_channels
         self.radius, self.limit = radius, limit

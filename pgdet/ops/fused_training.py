@@ -42,6 +42,7 @@ def pooled_blocks(
 
 class _PooledBlocks(torch.autograd.Function):
     @staticmethod
+    @np.errstate(all="ignore")  # Like torch, pass NaN on in silence.
     def forward(ctx: Any, z: Tensor, share: Tensor, group: Tensor, count: int, *parts: Any) -> tuple[Tensor, ...]:
         size = len(BlockParameters._fields)
         blocks = [BlockParameters(*parts[start : start + size]) for start in range(0, len(parts), size)]
@@ -77,6 +78,7 @@ class _PooledBlocks(torch.autograd.Function):
 
     @staticmethod
     @once_differentiable
+    @np.errstate(all="ignore")
     def backward(ctx: Any, out_gradient: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
         share, places, winner, winning_z, *saved = ctx.saved_tensors
         zs, weights = [as_array(z) for z in saved[: len(ctx.terms)]], saved[len(ctx.terms) :]

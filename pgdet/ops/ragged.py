@@ -23,3 +23,8 @@ def require_sorted_edges(edge_index: Tensor, sources: int, targets: int) -> None
     low, high = source.aminmax()
     if low < 0 or high >= sources or target[0] < 0 or target[-1] >= targets or (target[1:] < target[:-1]).any():
         raise InputError(f"edges must lead from {sources} points to {targets} centres, and be sorted by centre")
+
+
+def require_positions(pos: Tensor) -> None:
+    if pos.dim() != 2 or pos.size(1) != 3:
+        raise InputError(f"positions must have shape (N, 3), not {tuple(pos.shape)}")

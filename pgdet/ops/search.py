@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from pgdet.errors import InputError, require_choice, require_count, require_positive
-from pgdet.ops.ragged import group_ptr
+from pgdet.ops.ragged import group_ptr, require_positions
 
 _BACKENDS = {"numba": "pgdet.ops.numba_backend", "torch_cluster": "pgdet.ops.cluster_backend"}
 _chosen_backend: contextvars.ContextVar[str | None] = contextvars.ContextVar("backend", default=None)
@@ -93,8 +93,7 @@ def _has_torch_cluster() -> bool:
 def _float32(*clouds: Tensor) -> list[Tensor]:
     """Distances are float32. Float64 clouds far from the origin are moved near it first."""
     for cloud in clouds:
-        if cloud.dim() != 2 or cloud.size(1) != 3:
-            raise InputError(f"positions must have shape (N, 3), not {tuple(cloud.shape)}")
+        require_positions(cloud)
     if clouds[0].dtype == torch.float64 and len(clouds[0]):
         origin = (clouds[0].detach().median(0).values / 256).round() * 256
         clouds = tuple(cloud - origin for cloud in clouds)

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from torch_geometric.data import Data
 
 from pgdet.boxes import turn, wrap_angle
-from pgdet.errors import require_choice, require_positive, require_share
+from pgdet.errors import InputError, require_choice, require_positive, require_share
 from pgdet.transforms.base import RandomTransform, take_points
 from pgdet.wiring import part
 
@@ -20,6 +20,8 @@ class Augmentation(RandomTransform):
 
     def __init__(self, steps: Sequence[RandomTransform] = (), color_steps: Sequence[RandomTransform] = ()) -> None:
         self.steps, self.color_steps = list(steps), list(color_steps)
+        if not all(isinstance(step, RandomTransform) for step in self.steps + self.color_steps):
+            raise InputError("Augmentation's steps must be RandomTransform objects, as in [@RandomTurn()]")
 
     def apply(self, scene: Data, rng: Generator) -> Data:
         for step in self.steps + (self.color_steps if "color" in scene else []):

@@ -54,7 +54,7 @@ class Blocks(RandomTransform):
         for _ in range(_ATTEMPTS):
             center = pos[rng.integers(len(pos)), :2]
             rows = np.flatnonzero(self._within(x, center[0], self.margin) & self._within(y, center[1], self.margin))
-            counted = self._within(pos[rows, :2], center, 0.01).all(1)
+            counted = self._within(x[rows], center[0], 0.01) & self._within(y[rows], center[1], 0.01)
             if (labels[rows] > 0).mean() >= self.min_annotated:
                 corner = np.append(center - self.size / 2, z.min())
                 cells = np.ceil((pos[rows[counted]] - corner) / extent * _OCCUPANCY_GRID)

@@ -2,23 +2,18 @@
 
 import contextlib
 import dataclasses
-import difflib
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 import gin
-from gin import config_parser
 
 from pgdet.errors import InputError
 from pgdet.wiring import state
+from pgdet.wiring.effects import Effects
+from pgdet.wiring.files import SHIPPED, locate
 from pgdet.wiring.stored import bind_stored
-
-_PACKAGE = Path(__file__).resolve().parents[1]
-# A wheel carries the gin files as pgdet/configs. In a checkout they lie beside the package.
-SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "gin"
-gin.add_config_file_search_path(str(SHIPPED))
 
 _Part = TypeVar("_Part")
 
@@ -43,6 +38,10 @@ class Overrides:
     files: Sequence[str | Path] = ()
     params: Sequence[str] = ()
 
+    def __post_init__(self) -> None:
+        if isinstance(self.files, str | Path) or isinstance(self.params, str):
+            raise InputError("gin files and parameters must be given as lists")
+
 
 @contextlib.contextmanager
 def configured(overrides: Overrides, stored: Mapping[str, str] | None = None) -> Iterator[None]:
@@ -51,36 +50,22 @@ def configured(overrides: Overrides, stored: Mapping[str, str] | None = None) ->
     The caller's own gin state is neither read nor changed. Whatever goes wrong is an :class:`InputError`,
     and so is a binding of the user's that no part has used by the end of the block.
     """
-    paths = [_locate(file) for file in overrides.files]
-    with state.set_aside([*(path.parent for path in paths), SHIPPED]), _as_input_error():
+    paths = [locate(file) for file in overrides.files]
+    folders = [*(path.parent for path in paths), SHIPPED]
+    with state.set_aside(folders), _as_input_error():
         bind_stored(stored or {})
-        users_keys = []
+        effects = Effects.watch()
         for path in paths:
-            text = path.read_text(encoding="utf-8-sig")
             with _as_input_error(f"{path}: "):
-                keys = _parse(text)
-            users_keys += [] if path.resolve().is_relative_to(SHIPPED) else keys
+                gin.parse_config(path.read_text(encoding="utf-8-sig"))
+                effects.note_file(path, folders)
         for param in overrides.params:
             with _as_input_error(f"--gin_param {param!r}: "):
-                users_keys += _parse(param)
+                gin.parse_config(param)
+                effects.note_param(param)
         _require_macros()
         yield
-        _require_effect(users_keys)
-
-
-def _locate(file: str | Path) -> Path:
-    for path in Path(file), SHIPPED / file:
-        if path.is_file():
-            return path
-    shipped = [path.relative_to(SHIPPED).as_posix() for path in SHIPPED.glob("*/*.gin")]
-    raise InputError(f"{file}: no such gin file{_suggestion(str(file), shipped)}")
-
-
-def _parse(text: str) -> list[state.Key]:
-    """Bind the text. Returns the keys that it sets itself, not through an include."""
-    gin.parse_config(text)
-    statements = config_parser.ConfigParser(text, gin.config.ParserDelegate())
-    return [state.Key.of(*line[:3]) for line in statements if isinstance(line, config_parser.BindingStatement)]
+        effects.check()
 
 
 def _require_macros() -> None:
@@ -93,22 +78,6 @@ def _require_macros() -> None:
             )
 
 
-def _require_effect(keys: list[state.Key]) -> None:
-    used = state.used()
-    for key in keys:
-        if key not in used:
-            hint = _suggestion(_short(key), [_short(other) for other in used])
-            raise InputError(f"the binding of {_short(key)} has no effect: nothing that is built here reads it{hint}")
-
-
-def _short(key: state.Key) -> str:
-    return str(key._replace(selector=key.selector.removeprefix("pgdet.")))
-
-
-def _suggestion(name: str, known: list[str]) -> str:
-    return "".join(f". Did you mean {match}?" for match in difflib.get_close_matches(name, known, 1, 0.7))
-
-
 @contextlib.contextmanager
 def _as_input_error(prefix: str = "") -> Iterator[None]:
     """gin passes on whatever a bad value raises, followed by a line for each part on the way."""
@@ -116,6 +85,8 @@ def _as_input_error(prefix: str = "") -> Iterator[None]:
         yield
     except Exception as error:
         message = str(error).strip().partition("\n")[0] or type(error).__name__
+        if message.startswith("malformed node"):
+            message = "cannot read the value. Text needs quotes, a part an @ and a macro a %"
         if place := re.search(r"In call to configurable '(\w+)' \(.*?\)( in scope '.*?')?$", str(error), re.M):
             message += f" (while building {place[1]}{place[2] or ''})"
         elif place := re.search(r'In (?:file "(.*)",|bindings string) line (\d+)\n\s*(?!include)\S', str(error)):

@@ -91,3 +91,8 @@ def used() -> dict[Key, Any]:
 
 def _flat(config: dict[tuple[str, str], dict[str, Any]]) -> dict[Key, Any]:
     return {Key(*owner, name): value for owner, values in config.items() for name, value in values.items()}
+
+
+def used_scopes() -> set[str]:
+    """The scopes that parts have been called in, and the macros that have been read."""
+    return {scope for scope, _ in internals._OPERATIVE_CONFIG}

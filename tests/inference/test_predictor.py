@@ -33,7 +33,7 @@ def test_arrays_tensors_and_files_agree(predictor, room, tmp_path):
     (tmp_path / "room.ply").write_bytes(ply_bytes(room.pos))
     with_gaps = np.insert(room.pos.numpy(), [0, 50], np.nan, axis=0)
     expected = predictor(room.pos).records()
-    for scan in tmp_path / "room.ply", torch.cat([room.pos, room.color], dim=1), with_gaps:
+    for scan in tmp_path / "room.ply", torch.cat([room.pos, room.color], dim=1), with_gaps, room:
         assert predictor(scan).records() == expected
 
 
@@ -74,6 +74,9 @@ def test_nothing_found(predictor, room):
         (lambda pos: pos.T, "only 3 usable points"),
         (lambda pos: pos[:, :2], "shape"),
         (lambda pos: pos * 1000, "--unit"),
+        (lambda pos: pos / 1000, "--unit"),
+        (lambda pos: pos + torch.tensor([5e5, 5e6, 300]), "double precision"),
+        (lambda pos: [[1, 2, 3], [1, 2]], "one length"),
     ],
 )
 def test_bad_clouds_are_refused(predictor, room, change, message):

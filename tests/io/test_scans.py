@@ -33,6 +33,33 @@ def test_a_ply_cut_anywhere_is_refused(tmp_path, form):
             read_scan(tmp_path / "room.ply")
 
 
+TRIANGLE_AND_QUAD = b"".join(bytes([size]) + np.arange(size, dtype="<i4").tobytes() for size in (3, 4))
+
+
+@pytest.mark.parametrize(
+    ("header", "tail"),
+    [
+        (b"element face 0\nelement camera 1\nproperty float view_px\n", bytes(4)),
+        (b"element face 2\nproperty list uchar int vertex_indices\n", TRIANGLE_AND_QUAD),
+        (b"comment B\xfcro\n", b"\n"),
+    ],
+    ids=["PCL's layout", "mixed polygons", "Latin-1 and a last newline"],
+)
+def test_binary_ply_as_programs_write_it(tmp_path, header, tail):
+    content = ply_bytes(POS, COLOR, kind="double").replace(b"end_header", header + b"end_header") + tail
+    (tmp_path / "room.ply").write_bytes(content)
+    np.testing.assert_array_equal(read_scan(tmp_path / "room.ply").pos, POS)
+    (tmp_path / "room.ply").write_bytes(content[:-9])
+    with pytest.raises(InputError, match="cut short"):
+        read_scan(tmp_path / "room.ply")
+
+
+def test_ascii_ply_keeps_its_digits_whatever_type_it_declares(tmp_path):
+    content = ply_bytes(POS, COLOR, "ascii", "double").replace(b"double", b"float").replace(b"\n", b"\r")
+    (tmp_path / "room.ply").write_bytes(content)
+    np.testing.assert_array_equal(read_scan(tmp_path / "room.ply").pos, POS)
+
+
 def test_a_ply_with_unannounced_columns_is_refused(tmp_path):
     content = ply_bytes(POS, COLOR, "ascii").replace(b"property uchar blue\n", b"")
     (tmp_path / "room.ply").write_bytes(content)

@@ -47,13 +47,6 @@ class Case:
         return self.recorded.get(f"{group}_unpadded/{name}", self.recorded[key])
 
 
-def watch(module):
-    """A list that gets each of the module's outputs."""
-    outputs = []
-    module.register_forward_hook(lambda module, args, out: outputs.append(out))
-    return outputs
-
-
 def assert_near(actual, expected, tolerance=2e-4):
     np.testing.assert_allclose(actual.detach(), expected, rtol=0, atol=tolerance)
 

@@ -6,8 +6,9 @@ import torch
 
 from pgdet.models import Truth
 from pgdet.nn.ray_geometry import pattern_numbers
+from tests.helpers import watch
 from tests.reference import cases
-from tests.reference.cases import assert_features, assert_near, watch
+from tests.reference.cases import assert_features, assert_near
 
 
 @pytest.fixture(autouse=True)

@@ -12,8 +12,9 @@ from pgdet.io.checkpoints import mirror_headings
 from pgdet.metrics import AveragePrecision
 from pgdet.models import Truth
 from pgdet.models.voting import vote_targets
+from tests.helpers import watch
 from tests.reference import cases
-from tests.reference.cases import assert_balls, assert_features, assert_near, watch
+from tests.reference.cases import assert_balls, assert_features, assert_near
 
 # The authors' terms that add up to each of pgdet's. VoteNet's code gives them unweighted.
 SHARED_TERMS = {"vote": ["vote_loss"], "objectness": ["objectness_loss"], "center": ["center_loss"]}

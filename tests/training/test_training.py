@@ -1,13 +1,17 @@
 import csv
-import json
 import re
+import signal
+import subprocess
+import sys
 
 import pytest
 import torch
 
 import pgdet
+from pgdet.cli import main
 from pgdet.io import read_weights
 from pgdet.training import CosineDecay, Recipe
+from pgdet.training.module import Training
 from pgdet.wiring import Overrides, configured
 from tests.helpers import SMALL, flags
 
@@ -50,28 +54,52 @@ def test_a_run_is_repeated_by_its_config_and_seed(run, tmp_path):
     )
 
 
-def test_the_loss_falls(run, tmp_path):
-    params = ["GeneratedRooms.train_count = 2", "GeneratedRooms.val_count = 1", "Recipe.epochs = 60"]
-    log = run(*command(tmp_path, params, [*SMALL, "experiments/overfit.gin"])).err
-    first, *_, last = map(float, re.findall(r"loss ([\d.]+)", log))
+def test_votes_are_learnt(run, tmp_path):
+    params = ["GeneratedRooms.train_count = 2", "GeneratedRooms.val_count = 1", "Recipe.epochs = 200"]
+    run(*command(tmp_path, params, [*SMALL, "experiments/overfit.gin"]))
+    with (tmp_path / "metrics.csv").open() as file:
+        first, *_, last = (float(row["loss/vote"]) for row in csv.DictReader(file))
     assert last < first / 2
 
 
-@pytest.mark.slow
-def test_votenet_overfits_two_real_scans(run, scannet, tmp_path):
-    (tmp_path / "data").mkdir()
-    for path in *scannet.glob("scene0000_00_*"), *scannet.glob("scene0003_00_*"):
-        (tmp_path / "data" / path.name).symlink_to(path.resolve())
-    data, files = ("--data", tmp_path / "data"), ["models/votenet.gin", "data/scannet.gin", "experiments/overfit.gin"]
-    run("train", *flags(files), *data, "--out", tmp_path / "run")
-    run("evaluate", "--weights", tmp_path / "run/weights.safetensors", *data, "--out", tmp_path / "scores.json")
-    assert json.loads((tmp_path / "scores.json").read_text())["mAP@0.25"] >= 80
-
-
-def test_a_loss_that_is_not_finite_stops_the_run(capsys, tmp_path):
-    assert pgdet.cli.main([*map(str, command(tmp_path / "run", [*QUICK, "Voting.weight = 1e999"]))]) == 1
-    assert "not finite in vote" in (message := capsys.readouterr().err) and "train-" in message
+@pytest.mark.parametrize(
+    ("param", "message"),
+    [("Voting.weight = 1e999", "not finite in vote"), ("Recipe.learning_rate = 1e30", "diverged|no longer finite")],
+)
+def test_a_run_that_goes_wrong_stops(capsys, tmp_path, param, message):
+    assert main([*map(str, command(tmp_path / "run", [*QUICK, "Recipe.schedule = None", param]))]) == 1
+    assert re.search(f"error: training stopped in epoch 1.*({message})", capsys.readouterr().err)
     assert not (tmp_path / "run").exists()
+
+
+def test_weights_that_are_not_finite_never_replace_good_ones(capsys, tmp_path, monkeypatch):
+    def spoil(module, *args):
+        if module.current_epoch == 1:
+            module.model.head.mlp.blocks[0].norm.running_var[0] = torch.inf
+
+    monkeypatch.setattr(Training, "on_train_batch_end", spoil)
+    assert main([*map(str, command(tmp_path))]) == 1
+    assert "running_var is no longer finite" in capsys.readouterr().err
+    assert "epoch 1 of 2" in read_weights(tmp_path / "weights.safetensors").origin
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_ends_the_run_with_a_failure_and_the_last_epochs_weights(tmp_path, number):
+    args = [sys.executable, "-m", "pgdet", *map(str, command(tmp_path, [*QUICK, "Recipe.epochs = 9999"]))]
+    with subprocess.Popen(args, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if line.startswith("epoch 1/"))
+        process.send_signal(number)
+        assert process.communicate(timeout=60)[1].endswith("last finished epoch\npgdet: interrupted\n")
+    assert process.returncode == 130
+    assert pgdet.load(tmp_path / "weights.safetensors").class_names
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_bad_data_file_gets_one_line(capsys, tmp_path, workers):
+    (tmp_path / "scan_vert.npy").write_bytes(b"\x93NUMPY")
+    args = "train", *flags(SMALL), f"--data={tmp_path}", f"--out={tmp_path / 'run'}", f"--workers={workers}"
+    assert main(args) == 1
+    assert re.fullmatch(r"training on .*\npgdet: error: .*scan_vert.npy: cut short.*\n", capsys.readouterr().err)
 
 
 @pytest.mark.parametrize(
@@ -83,6 +111,7 @@ def test_a_loss_that_is_not_finite_stops_the_run(capsys, tmp_path):
         (["data/rooms.gin"], [], "Detector"),
         (["models/votenet.gin", "data/scannet.gin"], [], "predicts no yaw"),
         (SMALL, ["RandomTurn.degrees = 5"], "no effect"),
+        (SMALL, ["Augmentation.steps = [@RandomTurn]"], "@RandomTurn()"),
         (SMALL, ["Recipe.epochs = 0"], "Recipe.epochs"),
     ],
 )

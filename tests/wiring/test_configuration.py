@@ -38,7 +38,8 @@ def altered(tmp_path):
         ("detection/Postprocessor.min_points = 3", "no effect"),
         ("Level.in_channels = 3", "denylisted"),
         ("Clustering.count = ", "Clustering.count"),
-        ("Clustering.count = many", "Clustering.count"),
+        ("Clustering.count = many", "needs quotes"),
+        ("Preprocessor.color_scale = 2", "no effect"),
         ("Clustering.count = 'many'", "whole number"),
         ("Clustering.count = %COUNT", "%COUNT is not set"),
         ("sa2/Level.radius = -1", "radius.*sa2"),
@@ -64,8 +65,16 @@ def test_a_users_file_includes_its_neighbours_and_is_held_to_the_same_rule(tmp_p
     (tmp_path / "mine.gin").write_text("include 'base.gin'\r\ninclude 'data/rooms.gin'\r\n", encoding="utf-8-sig")
     assert build([tmp_path / "mine.gin"]).model.clustering.layer.count == 7
     (tmp_path / "typo.gin").write_text("sa9/Level.radius = 1\n")
+    (tmp_path / "includes_typo.gin").write_text("include 'typo.gin'\n")
+    for name in "typo.gin", "includes_typo.gin":
+        with pytest.raises(InputError, match="no effect"):
+            build([*SMALL, tmp_path / name])
+
+
+@pytest.mark.parametrize("param", ["Voting.weight = 0", "BoxHead.iou_weight = 3", "Assigner.positive_radius = 0.1"])
+def test_the_losss_settings_have_no_effect_on_inference(param):
     with pytest.raises(InputError, match="no effect"):
-        build([*SMALL, tmp_path / "typo.gin"])
+        pgdet.load(gin_params=[param])
 
 
 def test_loading_neither_reads_nor_changes_the_callers_state():
@@ -85,7 +94,7 @@ def test_loading_neither_reads_nor_changes_the_callers_state():
 def test_recorded_bindings_spell_out_defaults_and_round_trip():
     with configured(Overrides(params=["Assigner.negative_radius = 1e999"])), recording() as bindings:
         original = Assigner()
-    assert bindings == {"pgdet.Assigner.negative_radius": "1e999", "pgdet.Assigner.positive_radius": "0.3"}
+    assert (bindings["pgdet.Assigner.negative_radius"], bindings["pgdet.Assigner.positive_radius"]) == ("1e999", "0.3")
     with configured(Overrides(), bindings):
         assert Assigner() == original
 

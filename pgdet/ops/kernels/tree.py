@@ -83,10 +83,10 @@ def _sort_into_cells(pos: np.ndarray, order: np.ndarray) -> np.ndarray:
         unsorted[slot] = row
     filled = 0
     for cell in range(len(ends)):
-        ends[cell], filled = filled, filled + int(ends[cell])
-    for slot, cell in enumerate(cells):
-        order[ends[cell]] = unsorted[slot]
-        ends[cell] += 1
+        ends[cell], filled = filled, filled + ends[cell]
+    for slot, home in enumerate(cells):
+        order[ends[home]] = unsorted[slot]
+        ends[home] += 1
     return ends
 
 
