@@ -7,38 +7,22 @@ import argparse
 import concurrent.futures
 import functools
 import multiprocessing
-import statistics
 import sys
-import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import torch
 
 import pgdet
 from benchmarks.baselines import BestParts, Stock, bucket_fps
+from benchmarks.timing import milliseconds, parse_arguments, verdict
 from pgdet import ops
 from pgdet.cli.tables import print_table
 from pgdet.io import read_scan
 
 TIMES_STOCK, TIMES_BEST_PARTS, TIMES_FPSAMPLE = 10, 4, 4
 ADDED_MEGABYTES = 300
-
-_Name = TypeVar("_Name", bound=Hashable)
-
-
-def milliseconds(tasks: dict[_Name, Callable[[], object]], rounds: int) -> dict[_Name, float]:
-    """Each task's median warm time. They take turns, so that a slow spell of the machine hits them all."""
-    times: dict[_Name, list[float]] = {name: [] for name in tasks}
-    for _ in range(rounds):
-        for name, task in tasks.items():
-            task()
-            start = time.perf_counter()
-            task()
-            times[name].append(1000 * (time.perf_counter() - start))
-    return {name: statistics.median(values) for name, values in times.items()}
 
 
 def compare(predictor: pgdet.inference.Predictor, path: Path, rounds: int) -> list[tuple[str, float, float, float]]:
@@ -80,20 +64,15 @@ def added_megabytes(weights: Path, scans: list[Path]) -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scans", nargs="+", type=Path, help="Z-up scans in metres")
     parser.add_argument("--weights", type=Path, required=True, help="a VoteNet that takes no colour")
-    parser.add_argument("--threads", type=int, default=torch.get_num_threads())
-    parser.add_argument("--rounds", type=int, default=15)
-    args = parser.parse_args()
-    torch.set_num_threads(args.threads)
+    args = parse_arguments(parser)
 
     predictor, rows, missed = pgdet.load(args.weights), [], False
     for scan in args.scans:
         for name, theirs, ours, target in compare(predictor, scan, args.rounds):
             missed |= theirs / ours < target
-            verdict = f"{target}x {'met' if theirs / ours >= target else 'MISSED'}"
-            rows.append([scan.stem, name, f"{theirs:.1f}", f"{ours:.1f}", f"{theirs / ours:.1f}x", verdict])
-    print(f"torch {torch.__version__}, {args.threads} threads, float32, median of {args.rounds} warm runs\n")
+            outcome = verdict(target, theirs / ours >= target)
+            rows.append([scan.stem, name, f"{theirs:.1f}", f"{ours:.1f}", f"{theirs / ours:.1f}x", outcome])
     print_table(["scan", "against", "its ms", "pgdet ms", "ratio", "target"], rows)
 
     if sys.platform == "linux":

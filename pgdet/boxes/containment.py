@@ -36,8 +36,9 @@ def _holds(boxes: np.ndarray, pos: np.ndarray, count: int) -> np.ndarray:
         cos, sin = math.cos(yaw), math.sin(yaw)
         found = start = 0
         while found < count and start < len(pos):
-            for point in pos[start : start + 256]:  # A stretch with no exit vectorises.
-                dx, dy, dz = point[0] - x, point[1] - y, point[2] - z
+            stretch = pos[start : start + 256].reshape(-1)
+            for point in range(len(stretch) // 3):  # With no exit and a known stride, this vectorises.
+                dx, dy, dz = stretch[3 * point] - x, stretch[3 * point + 1] - y, stretch[3 * point + 2] - z
                 along, across = dx * cos + dy * sin, dy * cos - dx * sin
                 found += (abs(along) <= length / 2) & (abs(across) <= width / 2) & (abs(dz) <= height / 2)
             start += 256

@@ -63,7 +63,7 @@ class _PooledBlocks(torch.autograd.Function):
             terms[-1][SHIFT] = as_array(block.norm_bias) - mean * terms[-1][SCALE]
 
         ptr = group_ptr(group, count)
-        out, winner, winning_z = (torch.empty(count, zs[-1].shape[1], dtype=z.dtype) for _ in range(3))
+        out, winner, winning_z = (torch.from_numpy(aligned_empty(count, zs[-1].shape[1])) for _ in range(3))
         kernels.pool(zs[-1], terms[-1], ptr.numpy(), out.numpy(), winner.numpy(), winning_z.numpy())
         places = torch.stack([group, torch.arange(len(group)) - ptr[group]], dim=1)
 
