@@ -2,6 +2,7 @@
 
 import argparse
 import collections
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -49,7 +50,7 @@ def _targets(scans: list[Path], out: Path | None, suffix: str) -> list[Path | No
         if len(scans) > 1:
             raise InputError(f"--out {out}: several scans need a folder")
         targets = [out]
-    elif out.exists() and not out.is_dir():
+    elif (out.exists() or re.fullmatch(r"\.[a-zA-Z]\w{2,3}", out.suffix)) and not out.is_dir():
         raise InputError(f"--out {out}: must be a {suffix} file or a folder")
     else:
         targets = [out / f"{scan.stem}{suffix}" for scan in scans]

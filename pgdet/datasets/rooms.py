@@ -48,6 +48,7 @@ class GeneratedRooms(Scenes):
         super().__init__()
         require_choice("the split of generated rooms", split, ("train", "val"))
         require_count("GeneratedRooms", train_count=train_count, val_count=val_count, points=points)
+        require_choice("GeneratedRooms.yawed", yawed, (True, False))
         require_count("GeneratedRooms", 0, seed=seed)
         self.split, self.yawed, self.points, self.seed = split, yawed, points, seed
         self.count = train_count if split == "train" else val_count

@@ -47,6 +47,7 @@ def restore(weights: Weights, scope: str) -> Pipeline:
     with torch.random.fork_rng(devices=[]):  # The initial values are thrown away.
         pipeline = build(weights.classes, scope)
     unread(r"Assigner\..*|.*[._](weight|balance|beta)|ForegroundSampler\.labels|Labeller\.dropout|.*\.initialization")
+    unread(r"Blocks\.min_.*")
     pipeline.load_tensors(weights.tensors)
     pipeline.model.eval()
     return pipeline

@@ -14,14 +14,18 @@ from pgdet.inference.pipeline import Pipeline
 from pgdet.inference.postprocessor import Postprocessor
 from pgdet.metrics import AveragePrecision, Scores
 from pgdet.models import Detector, ObjectClasses
-from pgdet.transforms import Augmentation, Preprocessor
+from pgdet.models.sampling import require_input_points
+from pgdet.transforms import Augmentation, Preprocessor, RandomTransform
 from pgdet.wiring import unread
 
 
 class DetectionPipeline(Pipeline):
+    make_augmentation = Augmentation
+
     def __init__(self, classes: ObjectClasses, postprocessor: Postprocessor) -> None:
         self.preprocessor, self.postprocessor = Preprocessor(), postprocessor
         self.model = Detector(self.preprocessor.channels, classes)
+        require_input_points(self.model, self.preprocessor.points)
         if not self.preprocessor.color:
             unread(r"Preprocessor\.color_.*|RandomColor\..*|Augmentation\.color_steps")
 
@@ -33,7 +37,7 @@ class DetectionPipeline(Pipeline):
         if scenes.yawed and not self.model.head.predicts_yaw:
             raise InputError(f"the model predicts no yaw, but the boxes are yawed ({scenes.description})")
 
-    def example(self, scene: Data, augmentation: Augmentation, rng: Generator) -> Data:
+    def example(self, scene: Data, augmentation: RandomTransform, rng: Generator) -> Data:
         return self.preprocessor.add_features(augmentation(self.preprocessor.sample(scene, rng), rng))
 
     @torch.no_grad()

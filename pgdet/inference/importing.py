@@ -49,6 +49,8 @@ def import_checkpoint(
             for name in f"{_OUTPUT_LAYER}.weight", f"{_OUTPUT_LAYER}.bias":
                 tensors[name] = mirror_headings(tensors[name], bins)
         params = _bindings_from_shapes(checkpoint)
+        if checkpoint.family == "RBGNet" and mean_sizes is not None:
+            raise InputError("RBGNet predicts sizes directly, and takes no --mean-sizes")
         if checkpoint.family == "Scan2Cap" and mean_sizes is None:
             raise InputError("Scan2Cap's checkpoints need --mean-sizes, its scannet_reference_means.npz")
 

@@ -15,12 +15,16 @@ from pgdet.inference.pipeline import Pipeline
 from pgdet.io.benchmark_classes import POINT_CALIBRATION, POINT_CLASSES
 from pgdet.metrics import LabelAccuracy, LabelScores
 from pgdet.models import Labeller, ObjectClasses
-from pgdet.transforms import Augmentation, Blocks
+from pgdet.models.sampling import require_input_points
+from pgdet.transforms import BlockAugmentation, Blocks, RandomTransform
 
 
 class LabellingPipeline(Pipeline):
+    make_augmentation = BlockAugmentation
+
     def __init__(self, classes: ObjectClasses) -> None:
         self.blocks, self.model = Blocks(), Labeller(classes)
+        require_input_points(self.model, self.blocks.points)
 
     @staticmethod
     def classes_of(scenes: Scenes) -> ObjectClasses:
@@ -33,7 +37,7 @@ class LabellingPipeline(Pipeline):
             sum(scene.point_labels.bincount(minlength=len(self.model.classes)) for scene in scenes)
         )
 
-    def example(self, scene: Data, augmentation: Augmentation, rng: Generator) -> Data:
+    def example(self, scene: Data, augmentation: RandomTransform, rng: Generator) -> Data:
         return augmentation(self.blocks(scene, rng), rng)
 
     def label(self, pos: Tensor, rng: Generator) -> Tensor:

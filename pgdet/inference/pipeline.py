@@ -12,7 +12,7 @@ from torch_geometric.data import Data
 from pgdet.datasets import Scenes
 from pgdet.errors import InputError
 from pgdet.models import ObjectClasses
-from pgdet.transforms import Augmentation
+from pgdet.transforms import RandomTransform
 
 # The gin scopes of a user's scans and of a benchmark, for the settings in which they differ.
 DETECTION, EVALUATION = "detection", "evaluation"
@@ -22,6 +22,7 @@ class Pipeline(abc.ABC):
     """A subclass builds its parts from the current gin bindings."""
 
     model: Any  # a torch module with `classes` and `loss(scenes)`
+    make_augmentation: type[RandomTransform]  # called for training alone, so that weights do not store its bindings
 
     @staticmethod
     @abc.abstractmethod
@@ -33,7 +34,7 @@ class Pipeline(abc.ABC):
         """Check the training data, and take what the model needs from it."""
 
     @abc.abstractmethod
-    def example(self, scene: Data, augmentation: Augmentation, rng: Generator) -> Data:
+    def example(self, scene: Data, augmentation: RandomTransform, rng: Generator) -> Data:
         """A scene as the model's ``loss`` takes it."""
 
     @abc.abstractmethod

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from pgdet import ops
 from pgdet.boxes import points_in_boxes
-from pgdet.errors import InputError, require_positive
+from pgdet.errors import InputError, require_choice, require_positive
 from pgdet.models.records import Truth
 from pgdet.wiring import part
 
@@ -34,6 +34,7 @@ class Assigner:
 
     def __post_init__(self) -> None:
         require_positive("Assigner", positive_radius=self.positive_radius)
+        require_choice("Assigner.require_inside", self.require_inside, (True, False))
         if self.negative_radius is not None and self.negative_radius < self.positive_radius:
             raise InputError("Assigner.negative_radius must be at least Assigner.positive_radius")
 

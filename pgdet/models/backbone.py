@@ -108,6 +108,7 @@ class PointNet2(torch.nn.Module):
             level = make_level(widths[-1], points, multiplier)
             self.levels.append(level)
             widths, points = [*widths, level.out_channels], level.centers
+        self.ends_on_input = depth == 2 * len(levels)
         self.level_channels, self.out_channels = widths[1:], widths.pop()
         for channels in propagation[: depth - len(self.levels)]:
             wide = _widened(channels, multiplier)

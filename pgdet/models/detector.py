@@ -14,7 +14,7 @@ from pgdet.models.classes import ObjectClasses
 from pgdet.models.contexts import Context
 from pgdet.models.losses import Losses, collect_losses
 from pgdet.models.records import Features, Points, Proposals, Truth
-from pgdet.wiring import part
+from pgdet.wiring import part, unread
 
 Stage = Callable[..., Any]  # Makes a module from the widths before it.
 
@@ -92,6 +92,10 @@ class Detector(torch.nn.Module):
         self.proposal_context = proposal_context and proposal_context(attended)
         self.scene_context = scene_context and scene_context(grouped, attended, seeds)
         self.head = head(grouped, classes)
+        if seed_context is None:
+            unread(r"Detector\.seed_context_reach")
+        if proposal_context is None or grouping is None:
+            unread(r"Detector\.proposal_context_place")
         if initialization is not None:
             initialization(self)
 

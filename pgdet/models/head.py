@@ -9,7 +9,7 @@ from pgdet.boxes import aligned_iou
 from pgdet.models.assignment import Assigner, nearest
 from pgdet.models.classes import ObjectClasses
 from pgdet.models.coders import DirectSizes, HeadingBins, SizeClusters
-from pgdet.models.losses import Losses, balanced_loss, mean_loss
+from pgdet.models.losses import Losses, as_balance, balanced_loss, mean_loss
 from pgdet.models.records import Points, Proposals, Truth
 from pgdet.nn import SharedMLP
 from pgdet.wiring import part
@@ -47,7 +47,7 @@ class BoxHead(torch.nn.Module):
         self.heading, self.sizes, self.assigner = HeadingBins(), sizes(classes), Assigner()
         self.layout = [2, 3, self.heading.channels, self.sizes.channels, len(classes)]
         self.mlp = SharedMLP(in_channels, channels, sum(self.layout), bias=True)
-        self.balance = tuple(map(float, objectness_balance))
+        self.balance = as_balance("BoxHead.objectness_balance", objectness_balance)
         self.objectness_weight, self.center_weight = float(objectness_weight), float(center_weight)
         self.class_weight, self.iou_weight = float(class_weight), float(iou_weight)
 

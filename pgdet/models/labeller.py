@@ -44,6 +44,10 @@ class Labeller(torch.nn.Module):
         require_share("Labeller", dropout=dropout)
         require_positive("Labeller", norm_eps=norm_eps)
         self.classes, self.backbone = classes, backbone(0)
+        if not getattr(self.backbone, "ends_on_input", True):
+            raise InputError(
+                "Labeller.backbone must end on the input points: give it a propagation step for each level"
+            )
         self.mlp = SharedMLP(self.backbone.out_channels, channels, bias=True)
         self.dropout, self.output = torch.nn.Dropout(dropout), torch.nn.Linear(self.mlp.out_channels, len(classes))
         self.register_buffer("class_weights", torch.ones(len(classes)))
@@ -57,7 +61,7 @@ class Labeller(torch.nn.Module):
 
     def forward(self, scenes: Data) -> Tensor:
         """(N, classes) logits for a block or a batch of blocks with ``pos`` (N, 3)."""
-        return self._logits(self.backbone(Points.of(scenes, 0)).seeds, scenes)
+        return self._logits(self.backbone(Points.of(scenes, 0)).seeds)
 
     def weigh_classes(self, counts: Tensor) -> None:
         """Set the loss's class weights from how many training points each class has."""
@@ -66,13 +70,9 @@ class Labeller(torch.nn.Module):
     def loss(self, scenes: Data) -> Losses:
         """Weighted cross-entropy on the ``counted`` points, and the backbone's own terms."""
         features = self.backbone(Points.of(scenes, 0))
-        logits, labels = self._logits(features.seeds, scenes)[scenes.counted], scenes.point_labels[scenes.counted]
+        logits, labels = self._logits(features.seeds)[scenes.counted], scenes.point_labels[scenes.counted]
         errors = cross_entropy(logits, labels, self.class_weights, reduction="none")
         return {"label": mean_loss(errors), **collect_losses([(self.backbone, features)], Truth.of(scenes))}
 
-    def _logits(self, seeds: Points, scenes: Data) -> Tensor:
-        if len(seeds.x) != len(scenes.pos):
-            raise InputError(
-                "Labeller.backbone must end on the input points: give it a propagation step for each level"
-            )
+    def _logits(self, seeds: Points) -> Tensor:
         return self.output(self.dropout(self.mlp(seeds.x)))

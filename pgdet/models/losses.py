@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from pgdet.errors import InputError
 from pgdet.models.records import Truth
 
 Losses = dict[str, Tensor]  # Weighted terms by name. Their sum is the objective.
@@ -14,6 +15,12 @@ Losses = dict[str, Tensor]  # Weighted terms by name. Their sum is the objective
 def mean_loss(losses: Tensor) -> Tensor:
     """The mean over a set, which is 0 for an empty one and still reaches the parameters."""
     return losses.sum() / (len(losses) + 1e-6)
+
+
+def as_balance(name: str, balance: Sequence[float]) -> tuple[float, ...]:
+    if not isinstance(balance, Sequence) or len(balance) != 2:
+        raise InputError(f"{name} must be two numbers, for negatives and for positives, not {balance!r}")
+    return tuple(map(float, balance))
 
 
 def balanced_loss(logits: Tensor, positive: Tensor, balance: Sequence[float]) -> Tensor:

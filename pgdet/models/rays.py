@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import smooth_l1_loss
 
 from pgdet import ops
-from pgdet.errors import InputError
+from pgdet.errors import InputError, require_choice
 from pgdet.models.assignment import Assigner
 from pgdet.models.losses import Losses, balanced_loss, mean_loss
 from pgdet.models.records import Features, Points, Truth
@@ -49,6 +49,7 @@ class RayGrouper(torch.nn.Module):
         mask_weight: float = 5.0,
     ) -> None:
         super().__init__()
+        require_choice("RayGrouper.use_level_features", use_level_features, (True, False))
         if use_level_features and not level_channels:
             raise InputError("RayGrouper.use_level_features needs a backbone with levels")
         skip_channels = level_channels[0] if use_level_features else 0

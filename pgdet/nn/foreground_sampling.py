@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from pgdet import ops
-from pgdet.errors import InputError, require_count
+from pgdet.errors import InputError, require_choice, require_count
 from pgdet.nn.mlp import SharedMLP
 from pgdet.ops.ragged import rank_in_group
 
@@ -42,6 +42,7 @@ class ForegroundSampling(torch.nn.Module):
         super().__init__()
         require_count("ForegroundSampling", foreground=foreground, foreground_centers=foreground_centers)
         require_count("ForegroundSampling", 0, background_centers=background_centers)
+        require_choice("use_positions", use_positions, (True, False))
         if foreground_centers > foreground:
             raise InputError(
                 f"foreground_centers = {foreground_centers} is more than the {foreground} foreground points"

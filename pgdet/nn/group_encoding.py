@@ -46,6 +46,7 @@ class GroupContextualEncoding(torch.nn.Module):
         require_count("GroupContextualEncoding", 0, codewords=codewords)
         require_count("GroupContextualEncoding", groups=groups)
         require_choice("GroupContextualEncoding.form", form, ("released", "paper"))
+        require_choice("GroupContextualEncoding.shuffle", shuffle, (True, False))
         if channels % groups:
             raise InputError(f"GroupContextualEncoding.groups = {groups} must divide the width {channels}")
         self.count, self.groups, self.shuffle, self.released = codewords, groups, shuffle, form == "released"
@@ -63,10 +64,12 @@ class GroupContextualEncoding(torch.nn.Module):
     def forward(self, x: Tensor, batch: Tensor | None = None) -> Tensor:
         if self.shuffle:
             x = x.unflatten(1, (-1, self.groups)).transpose(1, 2).flatten(1)
-        alone = batch is None or int(batch[-1]) == 0
-        scenes, real = to_dense_batch(x, None if alone else batch)
-        gates = self._gates(scenes, real).to(x.dtype)
-        return x * (gates if alone else gates[batch])
+        if len(x) == 0:
+            return x
+        # Scenes are numbered anew, so that an empty one enters no statistics. A single one needs no padded copy.
+        scene = None if batch is None or batch[0] == batch[-1] else batch.unique_consecutive(return_inverse=True)[1]
+        gates = self._gates(*to_dense_batch(x, scene)).to(x.dtype)
+        return x * (gates if scene is None else gates[scene])
 
     def encode(self, scenes: Tensor, real: Tensor) -> Tensor:
         """The residual sums e (B, K, D) of padded ``scenes`` (B, N, channels), whose ``real`` (B, N) rows count."""
@@ -84,7 +87,7 @@ class GroupContextualEncoding(torch.nn.Module):
     def _gates(self, scenes: Tensor, real: Tensor) -> Tensor:
         """One for each scene and channel."""
         if not self.count:
-            mean = scenes.sum(1) / real.sum(1, keepdim=True).clamp(min=1)
+            mean = scenes.sum(1) / real.sum(1, keepdim=True)
             if self.released:
                 return mean
             summary = mean.unflatten(1, (self.groups, -1)).mean(1)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pgdet.errors import InputError
+from pgdet.errors import InputError, require_choice
 from pgdet.nn.batch_norm import WeightedBatchNorm
 from pgdet.ops import fused, fused_training
 
@@ -60,6 +60,7 @@ class SharedMLP(torch.nn.Module):
         super().__init__()
         if not (isinstance(channels, Sequence) and channels and all(isinstance(c, int) and c > 0 for c in channels)):
             raise InputError(f"channels must be a list of widths above 0, not {channels!r}")
+        require_choice("bias", bias, (True, False))
         widths = itertools.pairwise([in_channels, *channels])
         self.blocks = torch.nn.ModuleList(Block(*pair, bias) for pair in widths)
         self.output = None if out_channels is None else torch.nn.Linear(channels[-1], out_channels)

@@ -6,10 +6,11 @@ import torch
 from torch import Tensor
 
 from pgdet import ops
-from pgdet.errors import require_choice
+from pgdet.errors import require_choice, require_count
 from pgdet.nn.mlp import SharedMLP
 from pgdet.nn.ray_geometry import COARSE_FRACTIONS, fine_fraction_table, pattern_numbers, ray_directions
 from pgdet.nn.set_abstraction import SetAbstraction
+from pgdet.ops.ragged import batch_pair
 
 _ANCHOR_CHANNELS, _RAY_CHANNELS = 32, 128
 
@@ -104,6 +105,7 @@ class RayGrouping(torch.nn.Module):
 
     def __init__(self, in_channels: int, support_channels: int, rays: int = 66, scale: str = "diagonal") -> None:
         super().__init__()
+        require_count("RayGrouping", rays=rays)
         require_choice("scale", scale, ("diagonal", "half_diagonal"))
         self.register_buffer("directions", ray_directions(rays), persistent=False)
         self.register_buffer("fine_fractions", fine_fraction_table(), persistent=False)
@@ -123,8 +125,7 @@ class RayGrouping(torch.nn.Module):
         batch: Tensor | None = None,
         support_batch: Tensor | None = None,
     ) -> Rays:
-        if batch is None or support_batch is None:
-            batch, support_batch = (each.new_zeros(len(each), dtype=torch.long) for each in (x, support_x))
+        batch, support_batch = batch_pair(x, support_x, batch, support_batch)
         support = support_x, support_pos, support_batch
         scale = self.scale(x).squeeze(1).to(centers.dtype).exp()
         coarse = self.coarse(x, self._along_rays(centers, scale, centers.new_tensor(COARSE_FRACTIONS)), batch, *support)

@@ -5,6 +5,7 @@ from torch import Tensor
 from torch_geometric.utils import scatter
 
 from pgdet.errors import require_choice
+from pgdet.ops.ragged import batch_pair
 
 
 class GlobalSceneContext(torch.nn.Module):
@@ -32,8 +33,7 @@ class GlobalSceneContext(torch.nn.Module):
     def forward(
         self, x: Tensor, clusters: Tensor, seeds: Tensor, batch: Tensor | None = None, seed_batch: Tensor | None = None
     ) -> Tensor:
-        if batch is None or seed_batch is None:
-            batch, seed_batch = (each.new_zeros(len(each), dtype=torch.long) for each in (x, seeds))
+        batch, seed_batch = batch_pair(x, seeds, batch, seed_batch)
         q, s = scatter(clusters, batch, reduce="max")[batch], scatter(seeds, seed_batch, reduce="max")[batch]
         if self.form == "gate":
             u = self.linear(torch.cat([s, q, x], dim=1)).abs()

@@ -28,3 +28,14 @@ def require_sorted_edges(edge_index: Tensor, sources: int, targets: int) -> None
 def require_positions(pos: Tensor) -> None:
     if pos.dim() != 2 or pos.size(1) != 3:
         raise InputError(f"positions must have shape (N, 3), not {tuple(pos.shape)}")
+
+
+def batch_pair(
+    first: Tensor, second: Tensor, batch: Tensor | None, second_batch: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    """The batch vectors of two sets of rows. Without any, all rows are of one scene."""
+    if batch is None and second_batch is None:
+        return first.new_zeros(len(first), dtype=torch.long), second.new_zeros(len(second), dtype=torch.long)
+    if batch is None or second_batch is None:
+        raise InputError("give a batch vector for both sets of points, or for neither")
+    return batch, second_batch

@@ -12,14 +12,14 @@ from pgdet.datasets import Scenes
 from pgdet.errors import InputError
 from pgdet.inference.pipeline import Pipeline
 from pgdet.training.recipe import Recipe
-from pgdet.transforms import Augmentation
+from pgdet.transforms import RandomTransform
 
 
 @dataclasses.dataclass
 class Examples(Dataset[Data]):
     scenes: Scenes
     pipeline: Pipeline
-    augmentation: Augmentation
+    augmentation: RandomTransform
     recipe: Recipe
     seed: int
 

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Callable, Sequence
 
-from pgdet.errors import InputError, require_count, require_positive, require_share
+from pgdet.errors import InputError, require_choice, require_count, require_positive, require_share
 from pgdet.wiring import part
 
 Schedule = Callable[[float, int], float]  # From epochs done and epochs in all, to a factor on the learning rate.
@@ -83,6 +83,7 @@ class Recipe:
             require_positive("Recipe", max_gradient_norm=self.max_gradient_norm)
         if self.norm_momentum_half_life is not None:
             require_count("Recipe", norm_momentum_half_life=self.norm_momentum_half_life)
+        require_choice("Recipe.drop_last", self.drop_last, (True, False))
         self.rate_factor(0)  # A schedule that cannot be called fails here, not in the first step.
 
     def rate_factor(self, epochs_done: float) -> float:

@@ -22,7 +22,6 @@ from pgdet.io.files import write_whole
 from pgdet.training.loading import Examples
 from pgdet.training.module import Training
 from pgdet.training.recipe import Recipe
-from pgdet.transforms import Augmentation
 from pgdet.wiring import Overrides, configured, recording
 
 WEIGHTS_FILE = "weights.safetensors"
@@ -54,7 +53,7 @@ def train(
         torch.manual_seed(seed)
         pipeline, bindings = build_storable(task().classes_of(scenes))
         recipe = Recipe()
-        examples = Examples(scenes, pipeline, Augmentation(), recipe, seed)
+        examples = Examples(scenes, pipeline, pipeline.make_augmentation(), recipe, seed)
     pipeline.prepare_training(scenes)
 
     def save(epochs_done: int) -> None:

@@ -2,8 +2,8 @@
 
 from pgdet.transforms.augmentation import (
     Augmentation,
+    BlockAugmentation,
     RandomColor,
-    RandomDropout,
     RandomMirror,
     RandomScale,
     RandomTurn,
@@ -14,10 +14,10 @@ from pgdet.transforms.preprocessor import Preprocessor
 
 __all__ = [
     "Augmentation",
+    "BlockAugmentation",
     "Blocks",
     "Preprocessor",
     "RandomColor",
-    "RandomDropout",
     "RandomMirror",
     "RandomScale",
     "RandomTransform",

@@ -96,16 +96,16 @@ class RandomColor(RandomTransform):
 
 
 @part()
-class RandomDropout(RandomTransform):
-    """Replaces a random share of a block's points, up to ``most``, by its first. They are then not ``counted``."""
+class BlockAugmentation(RandomTransform):
+    """PointNet++'s, for a labeller. A random share of a block's points, up to ``dropout``, is replaced by its first
+    and not ``counted``. Then the block is turned by up to ``degrees``."""
 
-    def __init__(self, most: float = 0.875) -> None:
-        require_share("RandomDropout", most=most)
-        self.most = most
+    def __init__(self, dropout: float = 0.875, degrees: float = 180.0) -> None:
+        require_share("BlockAugmentation", dropout=dropout)
+        self.dropout, self.turn = dropout, RandomTurn(degrees)
 
     def apply(self, scene: Data, rng: Generator) -> Data:
-        kept = rng.random(len(scene.pos)) >= rng.uniform(0, self.most)
+        kept = rng.random(len(scene.pos)) >= rng.uniform(0, self.dropout)
         scene = take_points(scene, np.arange(len(kept)) * kept)
-        if "counted" in scene:
-            scene.counted = scene.counted & torch.from_numpy(kept)
-        return scene
+        scene.counted = scene.counted & torch.from_numpy(kept)
+        return self.turn(scene, rng)

@@ -23,12 +23,11 @@ def unread(pattern: str) -> None:
 
 
 class Effects:
-    """The user's bindings. The more general their source, the less is asked of them."""
+    """The user's bindings, checked against what was built."""
 
     def __init__(self) -> None:
-        self.params: list[state.Key] = []  # must make a difference
-        self.in_files: list[state.Key] = []  # must be taken by a part
-        self.included: list[state.Key] = []  # may be moot after a swap, but their scope or macro must exist
+        self.params: list[state.Key] = []
+        self.files: list[tuple[Path, list[state.Key], bool]] = []  # each with its own keys, and whether it is included
         self.unread: list[str] = []
 
     @classmethod
@@ -37,26 +36,43 @@ class Effects:
         return _current.get()
 
     def note_param(self, text: str) -> None:
-        self.params += [state.Key.of(*line[:3]) for line in _statements(text) if isinstance(line, BindingStatement)]
+        self.params += _keys(text)
 
     def note_file(self, path: Path, folders: Sequence[Path], included: bool = False) -> None:
-        for line in () if path.resolve().is_relative_to(SHIPPED) else _statements(path.read_text("utf-8-sig")):
-            if isinstance(line, BindingStatement):
-                (self.included if included else self.in_files).append(state.Key.of(*line[:3]))
-            elif isinstance(line, IncludeStatement):
-                self.note_file(locate(line.filename, folders), folders, included=True)
+        if not path.resolve().is_relative_to(SHIPPED):
+            text = path.read_text("utf-8-sig")
+            self.files.append((path, _keys(text), included))
+            for line in _statements(text):
+                if isinstance(line, IncludeStatement):
+                    self.note_file(locate(line.filename, folders), folders, included=True)
 
     def check(self) -> None:
-        used = state.used()
-        scopes = {"", *state.used_scopes()}
-        moot = [key for key in self.params + self.in_files if key not in used]
-        moot += [key for key in self.included if key.scope not in scopes]
-        moot += [
-            key for key in self.params if any(re.fullmatch(p, _short(key._replace(scope=""))) for p in self.unread)
-        ]
-        for key in moot:
+        used, scopes = state.used(), {"", *state.scopes()}
+
+        def refuse(key: state.Key, source: str = "") -> None:
             hint = "" if key in used else suggestion(_short(key), [_short(other) for other in used])
-            raise InputError(f"the binding of {_short(key)} has no effect: nothing that runs here reads it{hint}")
+            raise InputError(
+                f"{source}the binding of {_short(key)} has no effect: nothing that runs here reads it{hint}"
+            )
+
+        for key in self.params:
+            if key not in used or any(re.fullmatch(pattern, _short(key._replace(scope=""))) for pattern in self.unread):
+                refuse(key)
+            stronger = [other for other in used if not key.scope and other[1:] == key[1:] and other not in self.params]
+            if stronger:
+                raise InputError(
+                    f"the binding of {_short(key)} has no effect on {', '.join(map(_short, stronger))}: bind those"
+                )
+        for path, keys, included in self.files:
+            # A file that something builds on may set parts that were swapped out. A misspelt scope is still an error.
+            is_base = included or not set(keys).isdisjoint(self.params)
+            for key in keys:
+                if key.scope not in scopes if is_base else key not in used:
+                    refuse(key, f"{path}: ")
+
+
+def _keys(text: str) -> list[state.Key]:
+    return [state.Key.of(*line[:3]) for line in _statements(text) if isinstance(line, BindingStatement)]
 
 
 def _statements(text: str) -> Iterator[Any]:

@@ -93,6 +93,7 @@ def _flat(config: dict[tuple[str, str], dict[str, Any]]) -> dict[Key, Any]:
     return {Key(*owner, name): value for owner, values in config.items() for name, value in values.items()}
 
 
-def used_scopes() -> set[str]:
-    """The scopes that parts have been called in, and the macros that have been read."""
-    return {scope for scope, _ in internals._OPERATIVE_CONFIG}
+def scopes() -> set[str]:
+    """The scopes and macros that have been used, or that a binding refers to."""
+    references = gin.config.iterate_references(list(bindings().values()))
+    return {scope for scope, _ in [*internals._OPERATIVE_CONFIG, *(each.config_key for each in references)]}

@@ -10,7 +10,7 @@ import pgdet
 from pgdet.datasets import GeneratedRooms, open_dataset
 from pgdet.io import read_scan
 from pgdet.metrics import LabelAccuracy
-from pgdet.transforms import Augmentation, Blocks, RandomDropout
+from pgdet.transforms import BlockAugmentation, Blocks
 from tests import oracles
 from tests.helpers import batch_of, build, flags, randomize_norms
 
@@ -71,7 +71,7 @@ def test_the_loss_weighs_classes_and_skips_the_margin():
     pipeline, scenes = labeller(params=["Blocks.points = 300"]), GeneratedRooms("train", train_count=3)
     pipeline.prepare_training(scenes)
     everything = torch.cat([scene.point_labels for scene in scenes])
-    block = pipeline.example(scenes[0], Augmentation([RandomDropout()]), np.random.default_rng(1))
+    block = pipeline.example(scenes[0], BlockAugmentation(), np.random.default_rng(1))
     terms = [
         -logits.log_softmax(0)[label].item() / math.log(1.2 + (everything == label).float().mean())
         for logits, label, counted in zip(pipeline.model.eval()(block), block.point_labels, block.counted, strict=True)
@@ -100,8 +100,13 @@ def test_poor_blocks_are_drawn_again(fault):
 
 
 def test_dropout_repeats_the_first_point_uncounted():
-    block = Data(pos=torch.rand(999, 3), point_labels=torch.arange(999), counted=torch.ones(999, dtype=torch.bool))
-    out = RandomDropout()(block, np.random.default_rng(0))
+    block = Data(
+        pos=torch.rand(999, 3),
+        point_labels=torch.arange(999),
+        boxes=torch.empty(0, 7),
+        counted=torch.ones(999, dtype=torch.bool),
+    )
+    out = BlockAugmentation(degrees=0)(block, np.random.default_rng(0))
     assert torch.equal(out.pos, block.pos[out.point_labels]) and 0 < out.counted.sum() < 999
     assert torch.equal(out.point_labels, torch.arange(999) * out.counted)
 

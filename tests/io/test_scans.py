@@ -91,3 +91,20 @@ def test_colour_ranges(white):
 
 def test_normals_are_not_colours():
     assert "color" not in scan_from_array(np.hstack([POS, RNG.uniform(-1, 1, (20, 3))]))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda mesh: mesh.replace(b"vertex 20", b"vertex 19"),
+        lambda mesh: mesh.replace(b"double", b"float"),
+        lambda mesh: mesh.replace(b"end_header\n", b"end_header\n\n"),
+    ],
+    ids=["too few rows", "other types", "a blank line"],
+)
+def test_a_mesh_that_disagrees_with_its_header_is_refused(tmp_path, change):
+    faces = b"element face 2\nproperty list uchar int vertex_indices\nend_header"
+    mesh = ply_bytes(POS, kind="double").replace(b"end_header", faces) + TRIANGLE_AND_QUAD
+    (tmp_path / "room.ply").write_bytes(change(mesh))
+    with pytest.raises(InputError, match="its header describes"):
+        read_scan(tmp_path / "room.ply")

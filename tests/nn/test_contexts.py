@@ -119,3 +119,15 @@ def test_impossible_groups():
         GroupContextualEncoding(384, groups=5)
     with pytest.raises(InputError, match="groups = 4"):
         CGNL(100)
+
+
+def test_one_batch_vector_without_the_other_is_refused():
+    x = torch.randn(sum(SIZES), 4)
+    with pytest.raises(InputError, match="both"):
+        GlobalSceneContext(4, 4, 4)(x, x, x, BATCH)
+
+
+def test_empty_scenes_do_not_change_the_encoding():
+    layer, x = GroupContextualEncoding(12, 3, 4, form="paper").double(), features(12)
+    torch.testing.assert_close(layer(x, 2 * BATCH + 1), layer(x, BATCH))
+    assert layer(x[:0], BATCH[:0]).shape == (0, 12)

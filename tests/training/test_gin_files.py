@@ -97,3 +97,9 @@ def test_each_row_of_the_papers_page_builds(title, file, bindings):
         with configured(Overrides([name], params)):  # It raises for a binding without effect.
             model, recipe = assembly.build(GeneratedRooms.classes, "evaluation").model, Recipe()
         assert recipe.epochs * recipe.repeats >= 180 and model.backbone.levels
+
+
+def test_a_runs_config_is_a_base_for_an_ablation(run, tmp_path):
+    train(run, tmp_path / "whole", ["models/surface_biased.gin", "data/rooms.gin"])
+    terms = train(run, tmp_path / "less", [str(tmp_path / "whole/config.gin")], ["Detector.grouping = None"])
+    assert "foreground" in terms and "scale" not in terms
