@@ -3,6 +3,7 @@
 import importlib
 import logging
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from pgdet.errors import InputError
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status."""
     args = build_parser().parse_args(argv)
+    warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")  # Importing PyG sets it off.
     logger = logging.getLogger("pgdet")
     logger.addHandler(handler := _StandardError())
     logger.setLevel(logging.INFO)

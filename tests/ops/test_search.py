@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -129,3 +130,13 @@ pgdet.ops.fps(torch.rand(9, 3), 2)
 print(torch.get_num_threads(), numba.get_num_threads(), len(pgdet.ops.kernels.fps.sample.__wrapped__.stats.cache_hits))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["1", "1", "1"]
+
+
+def test_python_threads_may_share_the_kernels_without_openmp():
+    program = """
+import concurrent.futures, torch, pgdet.ops
+pos = torch.rand(40000, 3)
+picks = list(concurrent.futures.ThreadPoolExecutor(4).map(lambda _: pgdet.ops.fps(pos, 999), range(40)))
+assert all(torch.equal(each, picks[0]) for each in picks)
+"""
+    subprocess.run([sys.executable, "-c", program], env=os.environ | {"NUMBA_THREADING_LAYER": "workqueue"}, check=True)

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,9 @@ import torch
 from numba.core import event
 
 Kernel = Callable[..., Any]
+
+# Without OpenMP, Numba falls back on a pool of its own, which aborts the process if two threads call on it at once.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class _Announcer(event.Listener):
@@ -50,7 +54,8 @@ def threaded(function: Kernel) -> Kernel:
         numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
         if torch.get_num_threads() != threads:  # Starting Numba's pool resets the OpenMP runtime they share.
             torch.set_num_threads(threads)
-        return compiled(*args)
+        with _ONE_AT_A_TIME:
+            return compiled(*args)
 
     return run
 
