@@ -5,6 +5,7 @@ from torch import Tensor
 from torch_geometric.utils import scatter
 
 from pgdet.errors import InputError, require_count
+from pgdet.ops import fused
 
 
 class CGNL(torch.nn.Module):
@@ -34,16 +35,19 @@ class CGNL(torch.nn.Module):
 
     def forward(self, x: Tensor, batch: Tensor | None = None) -> Tensor:
         batch = x.new_zeros(len(x), dtype=torch.long) if batch is None else batch
-        t, p, v = (layer(x).unflatten(1, (self.groups, -1)) for layer in (self.t, self.p, self.v))
-        z = torch.einsum("ngi,goi->ngo", t, self.z.weight.unflatten(0, (self.groups, -1)))
+        # T and the grouped map are both linear, and so are applied as one.
+        z_weight, t_weight = (layer.weight.unflatten(0, (self.groups, -1)) for layer in (self.z, self.t))
+        weight = torch.cat([(z_weight @ t_weight).flatten(0, 1).to(self.p.weight.dtype), self.p.weight, self.v.weight])
+        maps = fused.linear(x, weight).to(weight.dtype)  # The unscaled sum would overflow in half precision.
+        z, p, v = (each.unflatten(1, (self.groups, -1)) for each in maps.split([x.size(1), *[x.size(1) // 2] * 2], 1))
 
-        def over_scene(values: Tensor, reduce: str) -> Tensor:
-            return scatter(values, batch, reduce=reduce)[batch].unsqueeze(2)
-
-        # The sum is unscaled and would overflow in half precision.
-        z, p, v = (each.to(self.norm.weight.dtype) for each in (z, p, v))
-        a = over_scene((p * v).sum(2), "sum")
-        z = z - over_scene(z.mean(2), "mean")
-        # The factor is the same throughout a group, so it can be applied to the statistics in place of the rows.
-        scale = a * (a.square() * over_scene(z.square().mean(2), "mean") + self.norm.eps).rsqrt()
-        return torch.addcmul(x + self.norm.bias, (z * scale).flatten(1), self.norm.weight)
+        sums = scatter(torch.stack([(p * v).sum(2), z.sum(2), torch.linalg.vector_norm(z, dim=2).square()], 2), batch)
+        count = batch.bincount().clamp(min=1).view(-1, 1, 1) * z.size(2)
+        a, (mean, mean_square) = sums[..., :1], (sums[..., 1:] / count).chunk(2, dim=2)
+        # The scalar is the same throughout a group, so it can join the norm's statistics and spare the rows a pass.
+        variance = a.square() * (mean_square - mean.square()).clamp(min=0)
+        gain = a * (variance + self.norm.eps).rsqrt() * self.norm.weight.view(self.groups, -1)
+        shift = self.norm.bias.view(self.groups, -1) - mean * gain
+        if len(gain) != 1:
+            gain, shift = gain[batch], shift[batch]
+        return torch.addcmul(shift, z, gain).flatten(1).add_(x)

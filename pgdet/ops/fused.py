@@ -39,6 +39,14 @@ def map_points(layers: Sequence[Affine], x: Tensor) -> Tensor:
     return torch.from_numpy(_map_rows(layers, as_array(x), len(layers[-1].weight)))
 
 
+def linear(x: Tensor, weight: Tensor) -> Tensor:
+    """``x @ weight.T``, through the fused kernel where that applies."""
+    if torch.is_grad_enabled() or not applies_to(x, weight):
+        return x @ weight.T
+    ones = np.ones(len(weight), np.float32)
+    return map_points([Affine(as_array(weight), ones, 0 * ones, relu=False)], x)
+
+
 def pool_edges(layers: Sequence[Affine], x: Tensor, pos: Tensor, centers: Tensor, edge_index: Tensor) -> Tensor:
     """For each centre i, the max over its edges (j, i) of ``layers([pos[j] - centers[i], x[j]])``, or zero.
 
