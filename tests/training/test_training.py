@@ -1,4 +1,5 @@
 import csv
+import functools
 import re
 import signal
 import subprocess
@@ -85,8 +86,9 @@ def test_weights_that_are_not_finite_never_replace_good_ones(capsys, tmp_path, m
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_ends_the_run_with_a_failure_and_the_last_epochs_weights(tmp_path, number):
-    args = [sys.executable, "-m", "pgdet", *map(str, command(tmp_path, [*QUICK, "Recipe.epochs = 9999"]))]
-    with subprocess.Popen(args, stderr=subprocess.PIPE, text=True) as process:
+    args = [sys.executable, "-m", "pgdet", *map(str, command(tmp_path, [*QUICK, "Recipe.epochs = 999"]))]
+    heed_ctrl_c = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # Background jobs ignore it.
+    with subprocess.Popen(args, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c) as process:
         next(line for line in process.stderr if line.startswith("epoch 1/"))
         process.send_signal(number)
         assert process.communicate(timeout=60)[1].endswith("last finished epoch\npgdet: interrupted\n")
