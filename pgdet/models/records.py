@@ -9,6 +9,7 @@ from torch_geometric.utils import to_dense_batch
 
 from pgdet.boxes import points_in_boxes
 from pgdet.errors import InputError
+from pgdet.ops.ragged import batch_vector
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Points:
         x = pos.new_empty(len(pos), 0) if scenes.x is None else scenes.x
         if channels is not None and x.shape != (len(pos), channels):
             raise InputError(f"this model needs x of shape {len(pos), channels}, not {tuple(x.shape)}")
-        return cls(pos, x, torch.zeros_like(index) if scenes.batch is None else scenes.batch, index)
+        return cls(pos, x, batch_vector(pos, scenes.batch), index)
 
     def with_features(self, x: Tensor) -> "Points":
         return dataclasses.replace(self, x=x)

@@ -6,6 +6,7 @@ from torch_geometric.utils import scatter
 
 from pgdet.errors import InputError, require_count
 from pgdet.ops import fused
+from pgdet.ops.ragged import batch_vector
 
 
 class CGNL(torch.nn.Module):
@@ -34,7 +35,7 @@ class CGNL(torch.nn.Module):
         self.norm = torch.nn.GroupNorm(groups, channels)
 
     def forward(self, x: Tensor, batch: Tensor | None = None) -> Tensor:
-        batch = x.new_zeros(len(x), dtype=torch.long) if batch is None else batch
+        batch = batch_vector(x, batch)
         # T and the grouped map are both linear, and so are applied as one.
         z_weight, t_weight = (layer.weight.unflatten(0, (self.groups, -1)) for layer in (self.z, self.t))
         weight = torch.cat([(z_weight @ t_weight).flatten(0, 1).to(self.p.weight.dtype), self.p.weight, self.v.weight])

@@ -8,7 +8,7 @@ from torch import Tensor
 from pgdet import ops
 from pgdet.errors import InputError, require_choice, require_count
 from pgdet.nn.mlp import SharedMLP
-from pgdet.ops.ragged import rank_in_group
+from pgdet.ops.ragged import batch_vector, rank_in_group
 
 
 class ForegroundSampling(torch.nn.Module):
@@ -52,7 +52,7 @@ class ForegroundSampling(torch.nn.Module):
         self.foreground_centers, self.background_centers = foreground_centers, background_centers
 
     def forward(self, x: Tensor, pos: Tensor, batch: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        batch = x.new_zeros(len(x), dtype=torch.long) if batch is None else batch
+        batch = batch_vector(x, batch)
         logits = self.mlp(torch.cat([x, pos], dim=1) if self.use_positions else x)
         # The difference ranks as the probability does, and does not saturate.
         order = (logits[:, 1] - logits[:, 0]).argsort(descending=True, stable=True)

@@ -10,6 +10,7 @@ from torch import Tensor
 from pgdet.errors import InputError, require_choice
 from pgdet.nn.batch_norm import WeightedBatchNorm
 from pgdet.ops import fused, fused_training
+from pgdet.ops.kernels.jit import as_array
 
 
 class Block(torch.nn.Module):
@@ -32,9 +33,9 @@ class Block(torch.nn.Module):
     def folded(self) -> fused.Affine:
         """The block in evaluation mode, with its norm folded in."""
         norm = self.norm
-        scale = _array(norm.weight) / np.sqrt(_array(norm.running_var) + np.float32(norm.eps))
-        center = _array(norm.running_mean) - (0 if self.linear.bias is None else _array(self.linear.bias))
-        return fused.Affine(_array(self.linear.weight), scale, _array(norm.bias) - center * scale, relu=True)
+        scale = as_array(norm.weight) / np.sqrt(as_array(norm.running_var) + np.float32(norm.eps))
+        center = as_array(norm.running_mean) - (0 if self.linear.bias is None else as_array(self.linear.bias))
+        return fused.Affine(as_array(self.linear.weight), scale, as_array(norm.bias) - center * scale, relu=True)
 
 
 class SharedMLP(torch.nn.Module):
@@ -95,8 +96,7 @@ class SharedMLP(torch.nn.Module):
         """The layers in evaluation mode, for :mod:`pgdet.ops.fused`."""
         layers = [block.folded() for block in self]
         if self.output is not None:
-            bias = _array(self.output.bias)
-            layers.append(fused.Affine(_array(self.output.weight), np.ones_like(bias), bias, relu=False))
+            layers.append(fused.Affine.plain(self.output.weight, self.output.bias))
         return layers
 
     def train_and_pool(self, first_linear: Tensor, repeats: Tensor, group: Tensor, group_count: int) -> Tensor:
@@ -120,7 +120,3 @@ class SharedMLP(torch.nn.Module):
             if any(part._forward_hooks or part._forward_pre_hooks or part._backward_hooks for part in parts):
                 return False
         return fused.applies_to(*inputs, block.linear.weight)
-
-
-def _array(tensor: Tensor) -> np.ndarray:
-    return tensor.detach().numpy()

@@ -23,6 +23,12 @@ class Affine(NamedTuple):
     bias: np.ndarray  # (outputs,)
     relu: bool
 
+    @classmethod
+    def plain(cls, weight: Tensor, bias: Tensor | None = None) -> "Affine":
+        """A linear layer with nothing after it."""
+        ones = np.ones(len(weight), np.float32)
+        return cls(as_array(weight), ones, 0 * ones if bias is None else as_array(bias), relu=False)
+
 
 def applies_to(*tensors: Tensor) -> bool:
     """Whether the fused kernels may stand in for torch, which they do in float32 on the CPU."""
@@ -43,8 +49,7 @@ def linear(x: Tensor, weight: Tensor) -> Tensor:
     """``x @ weight.T``, through the fused kernel where that applies."""
     if torch.is_grad_enabled() or not applies_to(x, weight):
         return x @ weight.T
-    ones = np.ones(len(weight), np.float32)
-    return map_points([Affine(as_array(weight), ones, 0 * ones, relu=False)], x)
+    return map_points([Affine.plain(weight)], x)
 
 
 def pool_edges(layers: Sequence[Affine], x: Tensor, pos: Tensor, centers: Tensor, edge_index: Tensor) -> Tensor:

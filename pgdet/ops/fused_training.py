@@ -113,5 +113,4 @@ class _PooledBlocks(torch.autograd.Function):
 
 
 def _panels(weight: Tensor, bias: Tensor | None) -> np.ndarray:
-    ones = np.ones(len(weight), np.float32)
-    return packed([Affine(as_array(weight), ones, 0 * ones if bias is None else as_array(bias), relu=False)])[0]
+    return packed([Affine.plain(weight, bias)])[0]

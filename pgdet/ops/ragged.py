@@ -30,12 +30,15 @@ def require_positions(pos: Tensor) -> None:
         raise InputError(f"positions must have shape (N, 3), not {tuple(pos.shape)}")
 
 
+def batch_vector(rows: Tensor, batch: Tensor | None) -> Tensor:
+    """``batch``, or without it one that puts all rows in one scene."""
+    return rows.new_zeros(len(rows), dtype=torch.long) if batch is None else batch
+
+
 def batch_pair(
     first: Tensor, second: Tensor, batch: Tensor | None, second_batch: Tensor | None
 ) -> tuple[Tensor, Tensor]:
-    """The batch vectors of two sets of rows. Without any, all rows are of one scene."""
-    if batch is None and second_batch is None:
-        return first.new_zeros(len(first), dtype=torch.long), second.new_zeros(len(second), dtype=torch.long)
-    if batch is None or second_batch is None:
+    """The batch vectors of two sets of rows. Both are given, or neither."""
+    if (batch is None) != (second_batch is None):
         raise InputError("give a batch vector for both sets of points, or for neither")
-    return batch, second_batch
+    return batch_vector(first, batch), batch_vector(second, second_batch)
