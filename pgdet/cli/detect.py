@@ -5,7 +5,7 @@ import logging
 import math
 from pathlib import Path
 
-from pgdet.cli.per_scan import for_each_scan, frame_note
+from pgdet.cli.per_scan import for_each_scan
 from pgdet.cli.tables import figures, print_table
 from pgdet.inference import Detections, Predictor
 from pgdet.io.files import write_json
@@ -18,7 +18,7 @@ def run(args: argparse.Namespace) -> int:
         found = predictor(scan, args.min_score, args.up, args.unit, args.seed)
         if target is not None:
             write_json(target, {"scan": str(scan), "up": found.up, "unit": found.unit, "detections": found.records()})
-        _log.info("%s: %d object%s; %s", scan, len(found), "s" * (len(found) != 1), frame_note(args))
+        _log.info("%s: %d object%s; %s", scan, len(found), "s" * (len(found) != 1), found.frame)
         if target is None and len(found):
             print_table(["object", "score", "centre", "size", "yaw"], detection_rows(found))
 

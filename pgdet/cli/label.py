@@ -4,9 +4,9 @@ import argparse
 import logging
 from pathlib import Path
 
-from pgdet.cli.per_scan import for_each_scan, frame_note
+from pgdet.cli.per_scan import for_each_scan
 from pgdet.inference import PointPredictor
-from pgdet.io.ply import write_labelled_ply
+from pgdet.io.labelled_ply import write_labelled_ply
 
 _log = logging.getLogger(__name__)
 
@@ -16,6 +16,6 @@ def run(args: argparse.Namespace) -> int:
         assert target is not None  # --out is required.
         cloud = predictor(scan, args.up, args.unit, args.seed)
         write_labelled_ply(target, cloud.pos.numpy(), cloud.labels.numpy(), cloud.class_names)
-        _log.info("%s: %d points labelled in %s; %s", scan, len(cloud.pos), target, frame_note(args))
+        _log.info("%s: %d points labelled in %s; %s", scan, len(cloud.pos), target, cloud.frame)
 
     return for_each_scan(args, PointPredictor, ".ply", label)

@@ -39,10 +39,6 @@ def for_each_scan(
     return status
 
 
-def frame_note(args: argparse.Namespace) -> str:
-    return f"{args.up or 'z'} up{' (assumed)' * (not args.up)}, in {args.unit or 'm'}{' (assumed)' * (not args.unit)}"
-
-
 def _targets(scans: list[Path], out: Path | None, suffix: str) -> list[Path | None]:
     if out is None:
         return [None] * len(scans)

@@ -8,7 +8,6 @@ from numpy.random import Generator
 from torch import Tensor
 from torch_geometric.data import Data
 
-from pgdet import ops
 from pgdet.datasets import Scenes
 from pgdet.errors import InputError
 from pgdet.inference.pipeline import Pipeline
@@ -40,10 +39,10 @@ class LabellingPipeline(Pipeline):
     def example(self, scene: Data, augmentation: RandomTransform, rng: Generator) -> Data:
         return augmentation(self.blocks(scene, rng), rng)
 
-    def label(self, pos: Tensor, rng: Generator) -> Tensor:
-        """A class for every point of an upright scene: that of the nearest point that a tile has drawn."""
+    def label_some(self, pos: Tensor, rng: Generator) -> tuple[Tensor, Tensor]:
+        """The points of an upright scene that its blocks draw, and their classes."""
         rows, labels = map(torch.cat, zip(*self._tiles(pos, rng, skip_slivers=False), strict=True))
-        return labels[ops.knn(pos[rows], pos, 1)[0]]
+        return pos[rows], labels
 
     def evaluate(self, scenes: Scenes, seed: int = 0, on_scene: Callable[[], None] = lambda: None) -> LabelScores:
         """PointNet++'s protocol, which scores the points that each tile draws."""

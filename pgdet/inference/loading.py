@@ -12,6 +12,7 @@ from pgdet.inference.pipeline import DETECTION
 from pgdet.inference.point_predictor import PointPredictor
 from pgdet.inference.predictor import Predictor
 from pgdet.io import read_weights
+from pgdet.survey import Tiling
 from pgdet.wiring import Overrides, configured
 
 
@@ -29,5 +30,6 @@ def load(
     stored = read_weights(STARTER_WEIGHTS if weights is None else weights)
     with configured(Overrides(gin_files, gin_params), stored.bindings):
         pipeline: Any = restore(stored, DETECTION)
+        tiling = Tiling()
     pipeline.move_to(device)
-    return Predictor(pipeline) if isinstance(pipeline, DetectionPipeline) else PointPredictor(pipeline)
+    return (Predictor if isinstance(pipeline, DetectionPipeline) else PointPredictor)(pipeline, tiling)

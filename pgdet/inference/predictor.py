@@ -10,7 +10,8 @@ from torch import Tensor
 from pgdet.boxes import corners, turn
 from pgdet.errors import require_count, require_share
 from pgdet.inference.detection import DetectionPipeline
-from pgdet.inference.frame import Scan, upright
+from pgdet.inference.tiled import detect_in_tiles
+from pgdet.survey import Frame, Scan, Tiling, upright
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,11 +23,18 @@ class Detections:
     labels: Tensor  # (K,) indices into `class_names`
     class_names: tuple[str, ...]
     to_scan: Tensor  # (4, 4) float64, from the frame of `boxes` to the scan's own
-    up: str
-    unit: str
+    frame: Frame
 
     def __len__(self) -> int:
         return len(self.boxes)
+
+    @property
+    def up(self) -> str:
+        return self.frame.up
+
+    @property
+    def unit(self) -> str:
+        return self.frame.unit
 
     @property
     def corners(self) -> Tensor:
@@ -55,7 +63,8 @@ class Detections:
 class Predictor:
     """Call it on a scan. ``model`` is the torch module, which takes a PyG batch and does no preprocessing."""
 
-    def __init__(self, pipeline: DetectionPipeline) -> None:
+    def __init__(self, pipeline: DetectionPipeline, tiling: Tiling) -> None:
+        self.tiling = tiling
         self.pipeline, self.model, self.class_names = pipeline, pipeline.model, pipeline.model.classes.names
 
     def __call__(
@@ -71,15 +80,15 @@ class Predictor:
         Args:
             scan: The file or array.
             min_score: Weaker detections are left out.
-            up: The scan's axis that points up: z (the default), y, x, -z, -y or -x.
-            unit: The scan's unit: m (the default), cm, mm, ft or in.
+            up: The scan's axis that points up: z, y, x, -z, -y or -x. By default the points must show it.
+            unit: The scan's unit: m, cm, mm, ft or in. By default the scan's height must show it.
             seed: Selects the random draw of points. One seed always gives one result.
         """
         require_share("detect", min_score=min_score)
         require_count("detect", 0, seed=seed)
         with upright(scan, up, unit) as room:
-            boxes, scores, labels = self.pipeline.detect(room.scene, np.random.default_rng(seed))
-        kept = scores >= min_score
-        boxes = boxes[kept].double()
+            boxes, scores, labels = detect_in_tiles(
+                self.pipeline, self.tiling, room, min_score, np.random.default_rng(seed)
+            )
         boxes[:, :3] += room.origin
-        return Detections(boxes, scores[kept], labels[kept], self.class_names, room.to_scan, room.up, room.unit)
+        return Detections(boxes, scores, labels, self.class_names, room.to_scan, room.frame)

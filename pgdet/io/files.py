@@ -25,17 +25,24 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from error
     except PermissionError:
         raise
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not {kind}, or its text is not UTF-8. Save it as UTF-8") from error
     except Exception as error:
         cause = str(error).partition("\n")[0].partition(". ")[0] or type(error).__name__
         raise InputError(f"{path}: cut short, damaged or not {kind} ({cause})") from error
 
 
 def read_array(path: Path, *names: str) -> np.ndarray:
-    """The array of an NPY file. Of an NPZ file, the first of ``names`` that it has, or else its only one."""
-    with reading(path, "a NumPy file of numbers"), path.open("rb") as file:
-        content = np.load(file, allow_pickle=False)
-        if isinstance(content, np.ndarray):
-            return content
+    with reading(path, "a NumPy file of numbers"):
+        return np.array(load_array(path, *names))
+
+
+def load_array(path: Path, *names: str) -> np.ndarray:
+    """The array of an NPY file, mapped. Of an NPZ file, the first of ``names`` that it has, or else its only one."""
+    content = np.load(path, mmap_mode="r", allow_pickle=False)
+    if isinstance(content, np.ndarray):
+        return content
+    with content:
         named = [name for name in names if name in content]
         if not named and len(content) != 1:
             wanted = f"just one, or one named {' or '.join(names)}" if names else "just one"

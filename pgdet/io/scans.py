@@ -1,4 +1,4 @@
-"""Point clouds from PLY and NumPy files."""
+"""Scans from files and arrays."""
 
 from pathlib import Path
 
@@ -9,24 +9,23 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 from pgdet.errors import InputError
-from pgdet.io.files import read_array, reading
-from pgdet.io.ply import read_ply
+from pgdet.io.clouds import READERS
+from pgdet.io.clouds.arrays import from_rows
+from pgdet.io.clouds.cloud import Cloud
+from pgdet.io.files import reading
 
 
 def read_scan(path: str | Path) -> Data:
     """A file's points as stored: ``pos`` (N, 3) in float64 and, if it has any, ``color`` (N, 3) in [0, 1].
 
-    Of a mesh, the vertices are taken.
+    Of a mesh these are the vertices, and ``face`` (3, F) has its triangles.
     """
     path = Path(path)
     suffix = path.suffix.lower()
-    array = read_array(path, "points", "pc", "xyz") if suffix in (".npy", ".npz") else None
-    with reading(path, "a PLY file"):
-        if array is not None:
-            return scan_from_array(array)
-        if suffix == ".ply":
-            return _scan(*read_ply(path))
-        raise InputError("a scan must be a .ply, .npy or .npz file")
+    with reading(path, f"a scan in the format {suffix[1:].upper()}"):
+        if suffix not in READERS:
+            raise InputError(f"a scan's name must end in one of {' '.join(READERS)}")
+        return _scan(READERS[suffix](path))
 
 
 def scan_from_array(points: Tensor | ArrayLike) -> Data:
@@ -35,17 +34,22 @@ def scan_from_array(points: Tensor | ArrayLike) -> Data:
         array = points.detach().cpu().double().numpy() if isinstance(points, Tensor) else np.asarray(points)
     except ValueError as error:
         raise InputError("points must be a table of numbers, with rows of one length") from error
-    if array.ndim != 2 or array.shape[1] < 3 or array.dtype.kind not in "fiu":
-        raise InputError(f"points must be numbers of shape (N, 3) or (N, 6), not {array.dtype} of shape {array.shape}")
-    return _scan(array[:, :3], array[:, 3:6] if array.shape[1] >= 6 else None)
+    return _scan(from_rows(array))
 
 
-def _scan(pos: np.ndarray, color: np.ndarray | None) -> Data:
-    scan = Data(pos=torch.from_numpy(np.array(pos, np.float64, order="C")))
+def _scan(cloud: Cloud) -> Data:
+    pos, color, faces = cloud
+    scan = Data(pos=torch.from_numpy(np.require(pos, np.float64, ["C", "W", "E"])))
     if color is not None and len(color):
-        levels = np.nan_to_num(np.array(color, np.float32, order="C"), copy=False)
-        if levels.min() >= 0:  # Columns with negative numbers are normals.
-            top = levels.max()
-            white = 65535 if top > 255 else 255 if top > 1 or color.dtype.kind != "f" else 1
-            scan.color = torch.from_numpy(levels / white)
+        levels = np.array(color, np.float32, order="C")
+        if not np.isfinite(levels.sum()):
+            np.nan_to_num(levels, copy=False)
+        top = levels.max()
+        if levels.min() >= 0 and top > 0:  # Negative numbers are normals, and a scanner with no camera leaves zeros.
+            levels /= 65535 if top > 255 else 255 if top > 1.001 or color.dtype.kind != "f" else 1
+            scan.color = torch.from_numpy(levels)
+    if faces is not None and len(faces):
+        if faces.min() < 0 or faces.max() >= len(pos):
+            raise InputError(f"its faces refer to other than its {len(pos):,} vertices")
+        scan.face = torch.from_numpy(faces.astype(np.int64)).T
     return scan

@@ -1,0 +1,130 @@
+"""Text tables of points: XYZ, PTS, TXT and CSV. The first lines show the layout, and pandas reads the rest."""
+
+import collections
+import itertools
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pgdet.errors import InputError
+from pgdet.io.clouds.cloud import COLOR_NAMES, Cloud, require_all_there, require_within_limit
+from pgdet.io.tables import DELIMITERS, ENCODING, column_name, decimal_mark, is_number, split_rows
+
+_HEAD_LINES = 1000
+_AXIS_NAMES = [
+    *(tuple(prefix + axis for axis in "xyz") for prefix in ("", "pos", "position", "point")),
+    ("easting", "northing", "elevation"),
+    ("points0", "points1", "points2"),
+]
+
+
+class _Layout(NamedTuple):
+    delimiter: str
+    decimal: str
+    first_line: int
+    axes: list[int]  # the columns of x, y and z
+    others: dict[int, str]  # the other columns of numbers, with their names where there is a header
+
+
+def read_text(path: Path) -> Cloud:
+    import pandas as pd
+
+    with path.open(encoding=ENCODING) as file:
+        head = list(itertools.islice(file, _HEAD_LINES))
+        layout = _layout(head)
+        claimed = _claimed_count(head[: layout.first_line]) if path.suffix.lower() == ".pts" else 0
+        # The first lines may be shorter than the rest, hence the half.
+        require_within_limit(claimed or path.stat().st_size * len(head) // len("".join(head)) // 2)
+        named = [[_place(layout.others, name) for name in names] for names in COLOR_NAMES]
+        rgb = next((places for places in named if None not in places), None)
+        extra = rgb or ([] if any(layout.others.values()) else list(layout.others)[:6])
+
+        file.seek(0)
+        collections.deque(itertools.islice(file, layout.first_line), 0)
+        separator = r"\s+" if layout.delimiter == " " else layout.delimiter
+        try:
+            table = pd.read_csv(
+                file,
+                sep=separator,
+                decimal=layout.decimal,
+                header=None,
+                usecols=layout.axes + extra,
+                dtype={**dict.fromkeys(layout.axes, np.float64), **dict.fromkeys(extra, np.float32)},
+                skipinitialspace=True,
+                comment="#",
+            )
+        except ValueError as error:
+            if cell := re.search(r"to float: (.*)", str(error)):
+                raise InputError(f"among its numbers stands {cell[1]}") from error
+            raise
+
+    absent = table[layout.axes].isna().to_numpy()
+    if not absent[-1, 0] and absent[-1, 2]:
+        raise InputError("the file is cut short: its last line lacks a coordinate")
+    # A spreadsheet's empty row, or the count that begins a further scan of a PTS file.
+    no_point = absent[:, 1] & absent[:, 2] & (~absent[:, 0] | (layout.delimiter != " "))
+    require_all_there(len(table) - no_point.sum(), claimed + int(claimed and table[layout.axes[0]][no_point].sum()))
+    table = table[~no_point] if no_point.any() else table
+    others = table[extra].to_numpy()
+    return Cloud(table[layout.axes].to_numpy(), others if rgb else _likeliest_color(others))
+
+
+def _layout(head: list[str]) -> _Layout:
+    splits = {delimiter: [next(split_rows([line], delimiter)) for line in head] for delimiter in DELIMITERS}
+    numeric = {
+        delimiter: [tuple(place for place, cell in enumerate(row) if is_number(cell)) for row in rows]
+        for delimiter, rows in splits.items()
+    }
+    delimiter = max(DELIMITERS, key=lambda each: sum(len(places) for places in numeric[each] if len(places) >= 3))
+    patterns = collections.Counter(places for places in numeric[delimiter] if len(places) >= 3)
+    if not patterns:
+        raise InputError("it holds no rows of three or more numbers")
+    places = patterns.most_common(1)[0][0]
+    rows = [row for row, found in zip(splits[delimiter], numeric[delimiter], strict=True) if found == places]
+    first_line = numeric[delimiter].index(places)
+
+    # A header need not share the rows' delimiter, and may begin with a comment's mark.
+    titles = [line.lstrip("#/% ") for line in reversed(head[:first_line])]
+    for title, each in itertools.product(titles, [delimiter, *DELIMITERS]):
+        cells = [cell for cell in next(split_rows([title], each)) if not cell.startswith(("(", "["))]
+        names = dict(enumerate(map(column_name, cells)))
+        named = [[_place(names, name) for name in axes] for axes in _AXIS_NAMES]
+        if axes := next((axes for axes in named if set(axes) <= set(places)), None):
+            break
+    else:
+        names, firsts = {}, [row[places[0]] for row in rows]
+        numbered = len(places) > 3 and len(rows) > 3 and all(map(str.isdigit, firsts))
+        if numbered and (np.diff(np.array(firsts, float)) == 1).all():
+            places = places[1:]
+        axes = [*places[:3]]
+    columns = [place for place in axes if place is not None]
+    others = {place: names.get(place, "") for place in places if place not in columns}
+    decimal = decimal_mark(row[place] for row in rows for place in columns)
+    if any("," in row[place] for row in rows for place in others):
+        decimal = ","
+    return _Layout(delimiter, decimal, first_line, columns, others)
+
+
+def _place(names: dict[int, str], wanted: str) -> int | None:
+    return next((place for place, name in names.items() if name == wanted), None)
+
+
+def _claimed_count(titles: list[str]) -> int:
+    return next((int(line) for line in reversed(titles) if line.strip().isdigit()), 0)
+
+
+def _likeliest_color(others: np.ndarray) -> np.ndarray | None:
+    """Among unnamed columns, which may also hold intensity and normals, the three that vary most alike."""
+    sample = np.nan_to_num(others[:: len(others) // 5000 + 1])
+    spreads = {}
+    for start in range(others.shape[1] - 2):
+        three = sample[:, start : start + 3]
+        normals = np.allclose(np.linalg.norm(three, axis=1), 1, atol=0.01)
+        if three.min() >= 0 and not normals and (three.max() <= 1 or not (three % 1).any()):
+            spreads[start] = three.std(1).mean() / max(three.max(), 1)
+    if not spreads:
+        return None
+    start = min(spreads, key=spreads.__getitem__)
+    return others[:, start : start + 3]

@@ -1,0 +1,48 @@
+"""Cells of text tables, as people and spreadsheets write them."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from pgdet.errors import InputError
+
+ENCODING = "utf-8-sig"
+DELIMITERS = (";", "\t", ",", "|", " ")
+
+_NUMBER = re.compile(r"[-+]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    """The cells of each line. The delimiter ``" "`` stands for any white space."""
+    if delimiter == " ":
+        lines = (" ".join(line.split()) for line in lines)
+    return ([cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def column_name(cell: str) -> str:
+    """A header's cell in lower case, without a unit in brackets, and with only its letters and digits."""
+    return re.sub(r"[(\[].*|[^a-z0-9]", "", cell.lower())
+
+
+def decimal_mark(numbers: Iterable[str]) -> str:
+    """The point or the comma. Refuses numbers in which it may as well group thousands."""
+    numbers = list(numbers)
+    marked = {mark: [cell for cell in numbers if mark in cell] for mark in ".,"}
+    if marked["."] and marked[","]:
+        raise InputError(f"it has both {marked['.'][0]} and {marked[','][0]}. Save it with one decimal mark")
+    mark = "," if marked[","] else "."
+    plain = any(re.fullmatch(r"[-+]?\d{2,3}", cell) for cell in numbers)
+    if plain and marked[mark] and all(map(_GROUPED.fullmatch, marked[mark])):
+        raise InputError(f"{marked[mark][0]} may be a fraction or thousands. Save it without a thousands separator")
+    return mark
+
+
+def read_names(path: Path) -> list[str]:
+    """The distinct lines of a list, in order."""
+    return sorted({line.strip() for line in path.read_text(encoding=ENCODING).splitlines()} - {""})

@@ -1,0 +1,96 @@
+"""Settling a scan's up axis, unit and tilt."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from pgdet.errors import InputError, require_choice
+from pgdet.survey.orientation import UNNOTICED_TURN, UPRIGHT_AXES, tipping
+from pgdet.survey.patches import Patches
+from pgdet.survey.storey import METRES_PER_UNIT, Storey
+
+# In points of `Storey.likeness`: how far each axis must lead, and what counts against a rare choice.
+_LEAD = {"z": 0.5, "y": 1.25, "x": 1.25}
+_RARE = 1.5
+# In points of `Storey.uprightness`: above the first a scan is as stored, and below the second it is upside down.
+_UPRIGHT, _UPSIDE_DOWN = -0.8, -1.5
+
+
+class UnsettledFrameError(InputError):
+    """The points do not show the up axis or the unit."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Frame:
+    """How a scan is stored."""
+
+    up: str
+    unit: str
+    vertical: tuple[float, ...] = (0, 0, 1)  # the true one, in the frame that has `up` as +z
+    up_assumed: bool = False
+    unit_assumed: bool = False
+
+    @classmethod
+    def of(cls, patches: Patches, up: str | None, unit: str | None) -> "Frame":
+        """Take what is given, and settle the rest from the points."""
+        up_assumed, unit_assumed = up is None, unit is None
+        if not len(patches):
+            if up is None or unit is None:
+                raise UnsettledFrameError("the points form no surfaces to show a floor. Give --up and --unit")
+            return cls(up, unit)
+        up, storey = _settle_up(patches, unit) if up is None else (up, Storey.of(patches, up))
+        if (unit := unit or storey.unit) is None:
+            raise UnsettledFrameError(
+                f"with {up} up the scan is {storey.height:.3g} high, which does not settle its unit. "
+                f"Give --unit ({', '.join(METRES_PER_UNIT)}){', and --up if that is wrong' * up_assumed}"
+            )
+        level = storey.vertical is None or storey.vertical[2] > math.cos(UNNOTICED_TURN)
+        vertical = cls.vertical if level or storey.vertical is None else tuple(storey.vertical)
+        return cls(up, unit, vertical, up_assumed, unit_assumed)
+
+    @property
+    def metres(self) -> float:
+        return METRES_PER_UNIT[self.unit]
+
+    @property
+    def axes(self) -> np.ndarray:
+        """The upright frame's x, y and z as columns, in the scan's axes."""
+        return UPRIGHT_AXES[self.up] @ tipping(np.array(self.vertical))
+
+    def to_scan(self, pivot: np.ndarray) -> np.ndarray:
+        """The 4 x 4 matrix from upright metres to the scan. Levelling does not move its point ``pivot``."""
+        matrix = np.eye(4)
+        matrix[:3, :3] = self.axes / self.metres
+        if self.vertical != Frame.vertical:
+            matrix[:3, 3] = pivot - self.axes @ (pivot @ UPRIGHT_AXES[self.up])
+        return matrix
+
+    def __str__(self) -> str:
+        tilt = math.degrees(math.acos(self.vertical[2]))
+        words = f"{self.up} up{' (assumed)' * self.up_assumed}, in {self.unit}{' (assumed)' * self.unit_assumed}"
+        return words + f", levelled by {tilt:.0f} degrees" * (tilt > 0)
+
+
+def spelt_out(up: str | None, unit: str | None) -> tuple[str | None, str | None]:
+    """Users' words for an axis and a unit, as :class:`Frame` takes them."""
+    up, unit = up.lower().lstrip("+") if up else None, unit.lower() if unit else None
+    require_choice("up", up or "z", tuple(UPRIGHT_AXES))
+    require_choice("unit", unit or "m", tuple(METRES_PER_UNIT))
+    return up, unit
+
+
+def _settle_up(patches: Patches, unit: str | None) -> tuple[str, Storey]:
+    storeys = {axis: Storey.of(patches, axis) for axis in _LEAD}
+    scores = {axis: storey.likeness(unit) - _RARE * (axis == "x") for axis, storey in storeys.items()}
+    best, second, _ = sorted(scores, key=scores.__getitem__, reverse=True)
+    storey = storeys[best]
+    if storey.vertical is None:
+        raise UnsettledFrameError("no level surfaces show which way is up. Give --up")
+    if scores[best] - scores[second] < _LEAD[best] + _RARE * (storey.uprightness < _UPRIGHT):
+        raise UnsettledFrameError(f"the points do not settle whether {best} or {second} is up. Give --up")
+    if storey.uprightness > _UPRIGHT:
+        return best, storey
+    if storey.uprightness > _UPSIDE_DOWN:
+        raise UnsettledFrameError(f"the points do not settle whether {best} or -{best} is up. Give --up")
+    return f"-{best}", Storey.of(patches, f"-{best}")

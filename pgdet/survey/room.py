@@ -1,0 +1,145 @@
+"""From a scan's own axes and unit to the models': metres, +z up."""
+
+import contextlib
+import dataclasses
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+from torch_geometric.data import Data
+
+from pgdet.errors import InputError
+from pgdet.io import read_scan, scan_from_array
+from pgdet.survey.frame import Frame, spelt_out
+from pgdet.survey.orientation import UPRIGHT_AXES, wall_yaw
+from pgdet.survey.patches import Patches
+from pgdet.survey.surfaces import Surface
+from pgdet.transforms.base import take_points
+
+Scan: TypeAlias = str | os.PathLike[str] | Tensor | ArrayLike | Data
+
+MIN_EXTENT, MAX_WIDTH, MAX_HEIGHT = 0.2, 1000.0, 8.0  # metres
+MIN_POINTS = 256
+_HEADROOM = 1.0  # metres below the floor and above the top, beyond which a point is a stray
+
+_log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class Room:
+    """A scan of one storey, as the models take it."""
+
+    scene: Data  # its usable points in float32: upright, in metres, and less `origin`
+    origin: Tensor  # (3,)
+    to_scan: Tensor  # (4, 4) from upright metres to the scan's frame
+    frame: Frame
+    wall_yaw: float
+    stored: Tensor  # (N, 3) all its points as given
+
+    def place(self, pos: Tensor) -> Tensor:
+        """Points of the scan's frame in that of ``scene``."""
+        return _placed(pos, self.to_scan, self.origin)
+
+
+@contextlib.contextmanager
+def upright(scan: Scan, up: str | None = None, unit: str | None = None) -> Iterator[Room]:
+    """Read and check a scan, and settle what is not given of its frame. Errors in the block name its file."""
+    up, unit = spelt_out(up, unit)
+    named = f"{scan}: " if isinstance(scan, str | os.PathLike) else ""
+    given = _as_data(scan)
+    try:
+        yield _room(given, up, unit, named)
+    except InputError as error:
+        raise type(error)(f"{named}{error}") from error
+
+
+def _as_data(scan: Scan) -> Data:
+    if isinstance(scan, str | os.PathLike):
+        return read_scan(Path(scan))
+    if not isinstance(scan, Data):
+        return scan_from_array(scan)
+    given = scan_from_array(torch.cat([scan.pos, scan.get("color", scan.pos[:, :0])], dim=1))
+    given.face = scan.face.cpu() if "face" in scan else None
+    return given
+
+
+def _room(given: Data, up: str | None, unit: str | None, named: str) -> Room:
+    surface = Surface(given) if "face" in given else None
+    surface = surface if surface is not None and surface.areas.any() else None
+    scene = _usable_part(given, named) if surface is None else surface.sample()
+    _require_points(scene)
+    _require_precision(given.pos.numpy()[:: len(given.pos) // 1000 + 1], Frame("z", unit or "m").metres)
+    patches = Patches.of(scene.pos.numpy())
+    frame = Frame.of(patches, up, unit)
+    if surface is not None:
+        coarse = surface.is_coarse(frame.metres) or len(given.pos) < MIN_POINTS
+        scene = surface.sample(frame.metres) if coarse else _usable_part(given, named)
+
+    some = scene.pos.numpy()[np.random.default_rng(0).integers(len(scene.pos), size=1000)]
+    low, high = np.sort(some @ frame.axes * frame.metres, axis=0)[[20, -20]]
+    _require_size(*(high - low))
+    middle = np.sort(some, axis=0)[len(some) // 2]
+    to_scan = torch.from_numpy(frame.to_scan(middle))
+    # Near the scan, so that float32 is exact enough, and 0 for one that lies about the origin.
+    origin = (torch.from_numpy(middle @ UPRIGHT_AXES[frame.up]) * frame.metres / 32).round() * 32
+    scene = Data(pos=_placed(scene.pos, to_scan, origin), color=scene.get("color"))
+
+    placed = _placed(torch.from_numpy(patches.pos), to_scan, origin).numpy()
+    patches = dataclasses.replace(patches, pos=placed, normals=patches.normals @ frame.axes)
+    if len(patches):
+        floor, top = patches.span(2)
+        heights = scene.pos.numpy()[:, 2]
+        within = (heights > floor - _HEADROOM) & (heights < top + _HEADROOM)
+        scene = scene if within.all() else take_points(scene, np.flatnonzero(within))
+    return Room(scene, origin, to_scan, frame, wall_yaw(patches), given.pos)
+
+
+def _placed(pos: Tensor, to_scan: Tensor, origin: Tensor) -> Tensor:
+    from_scan = to_scan.inverse()
+    return torch.addmm(from_scan[:3, 3] - origin, pos, from_scan[:3, :3].T).float()
+
+
+def _usable_part(scan: Data, named: str) -> Data:
+    """Scanners store a missing return as NaN or as zeros."""
+    x, y, z = scan.pos.numpy().T
+    lost, zeros = ~(np.isfinite(x) & np.isfinite(y) & np.isfinite(z)), (x == 0) & (y == 0) & (z == 0)
+    counts = {"NaN or infinite": np.count_nonzero(lost), "stored as zeros": np.count_nonzero(zeros)}
+    if not counts["NaN or infinite"] and counts["stored as zeros"] <= 1:
+        return scan
+    scan = take_points(scan, np.flatnonzero(~(lost | zeros)))
+    _require_points(scan)
+    kinds = " and ".join(f"{count:,} points that are {kind}" for kind, count in counts.items() if count)
+    _log.warning("%sleft out %s", named, kinds)
+    return scan
+
+
+def _require_points(scan: Data) -> None:
+    if len(scan.pos) < MIN_POINTS:
+        raise InputError(f"the scan has only {len(scan.pos)} usable points, and a model needs at least {MIN_POINTS}")
+
+
+def _require_precision(pos: np.ndarray, metres: float) -> None:
+    pos = pos[np.isfinite(pos).all(1) & pos.any(1)]
+    single = pos.astype(np.float32)
+    step = (np.spacing(np.abs(single).min(0, initial=1e30)) * (single == pos).all(0)).max() * metres
+    if len(pos) and step > 0.02:
+        raise InputError(
+            f"the scan is stored in float32 so far from the origin that its points lie on a grid of {step:.2g} m. "
+            "Export it again in double precision, or nearer the origin"
+        )
+
+
+def _require_size(length: float, width: float, height: float) -> None:
+    if max(length, width) > MAX_WIDTH or height > MAX_HEIGHT:
+        raise InputError(
+            f"the scan is {length:.0f} x {width:.0f} m and {height:.0f} m high, past the limit of {MAX_WIDTH:.0f} m "
+            f"across and {MAX_HEIGHT:.0f} m high. Check --unit and --up, or cut it into storeys"
+        )
+    if max(length, width, height) < MIN_EXTENT:
+        raise InputError(f"the scan is only {max(length, width, height):.2g} m across. Check --unit")
