@@ -92,7 +92,8 @@ def _upright_boxes(corners: Tensor) -> Tensor:
 
 def floor_of(scenes: Scenes, points: int, gap: float = 0.3) -> Data:
     """Copies of the scenes in rows, each ``gap`` metres from the one before."""
-    originals, copies, placed = list(scenes), [], 0
+    originals, placed = list(scenes), 0
+    copies: list[tuple[Data, Tensor]] = []
     row_length = (points / 50_000) ** 0.5 * 6
     x = y = depth = 0.0
     while placed < points:
@@ -101,7 +102,11 @@ def floor_of(scenes: Scenes, points: int, gap: float = 0.3) -> Data:
         if x > row_length:
             x, y, depth = 0.0, y + depth + gap, 0.0
         copies.append((scene, torch.tensor([x - low[0], y - low[1], 0])))
-        x, depth, placed = x + float(high[0] - low[0]) + gap, max(depth, float(high[1] - low[1])), placed + len(scene.pos)
+        x, depth, placed = (
+            x + float(high[0] - low[0]) + gap,
+            max(depth, float(high[1] - low[1])),
+            placed + len(scene.pos),
+        )
     return Data(
         pos=torch.cat([scene.pos + shift for scene, shift in copies]),
         boxes=torch.cat([scene.boxes + torch.cat([shift, torch.zeros(4)]) for scene, shift in copies]),

@@ -7,6 +7,11 @@ class InputError(ValueError):
     """A file, an array or a setting cannot be used. The message says which, and why."""
 
 
+def describe(error: Exception) -> str:
+    """One line, without the number that the system gives its errors."""
+    return f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+
+
 def require_positive(owner: str, **settings: float) -> None:
     """Refuse, by name, any of the settings that is not a number above zero."""
     for name, value in settings.items():

@@ -1,6 +1,7 @@
 """The arguments of every command."""
 
 import argparse
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -26,11 +27,20 @@ def build_parser() -> argparse.ArgumentParser:
 
     add = command("detect", "detect", "find the objects in scans", _scans, _weights, _gin, _seed, _device)
     add("--out", type=Path, metavar="FILE.json|DIR", help="write JSON there; several scans need a folder")
+    add("--format", choices=("pgdet", "labelcloud"), default="pgdet", help="of that JSON (default: pgdet)")
     add("--min-score", type=_share, default=0.3, metavar="S", help="leave out weaker detections (default: 0.3)")
 
     add = command("label", "label", "give each point of a scan a class and its colour", _scans, _gin, _seed, _device)
     add("--weights", type=Path, required=True, metavar="W", help="a labeller's weights file")
     add("--out", type=Path, required=True, metavar="FILE.ply|DIR", help="several scans need a folder")
+
+    add = command("prepare", "prepare", "convert ScanNet or SUN RGB-D as downloaded", _labels)
+    add("--data", type=Path, required=True, metavar="DIR", help="the download's folder")
+    add("--out", type=Path, required=True, metavar="DIR", help="a new folder, or one to go on with")
+    add("--meta", type=Path, metavar="DIR", help="ScanNet's label table and lists, or SUN RGB-D's toolbox")
+    add("--workers", type=_count(0), default=min(os.cpu_count() or 1, 8), metavar="N", help="processes that convert")
+
+    command("check", "check", "summarise labelled data, and name what is wrong with it", _data("all"), _gin)
 
     add = command("train", "train", "train a model from gin files", _data("train"), _gin, _seed, _device)
     add("--out", type=Path, required=True, metavar="RUN", help="a new folder for weights and logs")
@@ -42,7 +52,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--repeats", type=_count(1), default=1, metavar="N", help="average over N seeds, from --seed up")
     add("--out", type=_file(".json"), metavar="FILE.json", help="also write the scores there")
 
-    add = command("import", "convert", "convert another program's checkpoint", _gin)
+    add = command("import", "convert", "convert another program's checkpoint", _gin, _heading)
     add("checkpoint", type=Path, metavar="CHECKPOINT")
     add(
         "--out",
@@ -52,14 +62,29 @@ def build_parser() -> argparse.ArgumentParser:
         help="the weights file to write",
     )
     add("--mean-sizes", type=Path, metavar="FILE.npz", help="its size templates, which Scan2Cap's need")
-    add("--heading", choices=("cw", "ccw"), help="for mmdetection3d on SUN RGB-D: cw before its version 1.0")
     return parser
 
 
+def data_hints(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in ("up", "unit", "labels", "heading")}
+
+
 def _scans(add: Callable[..., Any]) -> None:
-    add("scans", nargs="+", type=Path, metavar="SCAN", help="a .ply, .npy or .npz file")
-    add("--up", metavar="AXIS", help="the axis that points up: z (default), y, x, or as in --up=-y")
-    add("--unit", help="the scan's unit: m (default), cm, mm, ft or in")
+    add("scans", nargs="+", type=Path, metavar="SCAN", help="PLY, PCD, LAS, LAZ, E57, OBJ, GLB, text, NumPy or BIN")
+    _frame(add)
+
+
+def _frame(add: Callable[..., Any]) -> None:
+    add("--up", metavar="AXIS", help="the scans' axis that points up: z, y, x, or as in --up=-y (default: inferred)")
+    add("--unit", help="the scans' unit: m, cm, mm, ft or in (default: inferred)")
+
+
+def _labels(add: Callable[..., Any]) -> None:
+    add("--labels", choices=("v1", "v2"), help="SUN RGB-D's label version, where the folder has both")
+
+
+def _heading(add: Callable[..., Any]) -> None:
+    add("--heading", choices=("cw", "ccw"), help="for mmdetection3d on SUN RGB-D: cw before its version 1.0")
 
 
 def _gin(add: Callable[..., Any]) -> None:
@@ -101,6 +126,8 @@ def _data(split: str) -> Callable[[Any], None]:
             help="a data set's folder, or 'generated' for generated rooms",
         )
         add("--split", choices=("train", "val", "all"), default=split, help=f"which scenes (default: {split})")
+        for add_hint in _frame, _labels, _heading:
+            add_hint(add)
 
     return add_data
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pgdet.cli.arguments import build_parser
-from pgdet.errors import InputError
+from pgdet.errors import InputError, describe
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -36,9 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def report(error: Exception) -> None:
-    about_file = isinstance(error, OSError) and error.filename
-    message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and about_file else error
-    print(f"pgdet: error: {message}", file=sys.stderr)
+    print(f"pgdet: error: {describe(error)}", file=sys.stderr)
 
 
 class _StandardError(logging.Handler):

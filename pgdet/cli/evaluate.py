@@ -9,6 +9,7 @@ import numpy as np
 from rich.console import Console
 from rich.progress import Progress
 
+from pgdet.cli.arguments import data_hints
 from pgdet.cli.tables import print_table
 from pgdet.datasets import open_dataset
 from pgdet.inference.assembly import STARTER_WEIGHTS, restore
@@ -26,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     weights = read_weights(path)
     with configured(Overrides(args.gin_file, args.gin_param), weights.bindings):
         pipeline = restore(weights, EVALUATION)
-        scenes = open_dataset(args.data, args.split)
+        scenes = open_dataset(args.data, args.split, **data_hints(args))
     pipeline.move_to(args.device)
 
     seeds = list(range(args.seed, args.seed + args.repeats))

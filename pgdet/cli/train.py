@@ -3,6 +3,7 @@
 import argparse
 import logging
 
+from pgdet.cli.arguments import data_hints
 from pgdet.errors import InputError
 from pgdet.training.run import train
 from pgdet.wiring import Overrides
@@ -14,4 +15,7 @@ def run(args: argparse.Namespace) -> None:
     if not args.gin_file:
         raise InputError("name a model and its data, as in --gin_file models/votenet.gin --gin_file data/scannet.gin")
     overrides = Overrides(args.gin_file, args.gin_param)
-    _log.info("wrote %s", train(overrides, args.data, args.out, args.split, args.seed, args.device, args.workers))
+    weights = train(
+        overrides, args.data, args.out, args.split, args.seed, args.device, args.workers, **data_hints(args)
+    )
+    _log.info("wrote %s", weights)

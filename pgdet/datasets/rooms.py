@@ -31,7 +31,7 @@ class GeneratedRooms(Scenes):
         seed: Selects another set of rooms.
     """
 
-    classes = ObjectClasses.from_table(
+    classes: ObjectClasses = ObjectClasses.from_table(
         {kind: tuple(np.mean(sizes, axis=0).round(3).tolist()) for kind, (_, *sizes) in DESIGNS.items()}
     )
     point_classes = ObjectClasses(("unannotated", "floor", "wall", *DESIGNS))

@@ -1,6 +1,6 @@
 """A detector with the steps before and after it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import torch
@@ -31,6 +31,8 @@ class DetectionPipeline(Pipeline):
 
     @staticmethod
     def classes_of(scenes: Scenes) -> ObjectClasses:
+        if scenes.classes is None:
+            raise InputError(f"a detector needs boxes, which this data lacks ({scenes.description})")
         return scenes.classes
 
     def prepare_training(self, scenes: Scenes) -> None:
@@ -50,8 +52,9 @@ class DetectionPipeline(Pipeline):
 
     def evaluate(self, scenes: Scenes, seed: int = 0, on_scene: Callable[[], None] = lambda: None) -> Scores:
         """Classes are matched by name. One that the model lacks scores 0, and one that the data lacks is ignored."""
-        to_data_class = _class_map(self.model.classes.names, scenes)
-        metric = AveragePrecision(len(scenes.classes))
+        classes = self.classes_of(scenes)
+        to_data_class = _class_map(self.model.classes.names, classes.names, scenes.aliases)
+        metric = AveragePrecision(len(classes))
         for index in range(len(scenes)):
             scene = scenes[index]
             boxes, scores, labels = self.detect(scene, np.random.default_rng([seed, index]))
@@ -65,9 +68,9 @@ class DetectionPipeline(Pipeline):
         return result
 
 
-def _class_map(model_names: tuple[str, ...], scenes: Scenes) -> Tensor:
-    index = {name: row for row, name in enumerate(scenes.classes.names)}
-    rows = [index.get(scenes.aliases.get(name, name), -1) for name in model_names]
+def _class_map(model_names: tuple[str, ...], data_names: tuple[str, ...], aliases: Mapping[str, str]) -> Tensor:
+    index = {name: row for row, name in enumerate(data_names)}
+    rows = [index.get(aliases.get(name, name), -1) for name in model_names]
     if max(rows) < 0:
         raise InputError(f"the model's classes ({', '.join(model_names)}) include none of the data's")
     return torch.tensor(rows)

@@ -22,7 +22,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise InputError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from error
     except PermissionError:
         raise
     except UnicodeDecodeError as error:
@@ -66,5 +66,10 @@ def write_whole(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def write_json(path: Path, content: Any) -> None:
-    write_whole(path, (json.dumps(content, allow_nan=False) + "\n").encode())
+def read_json(path: Path, kind: str, **options: Any) -> Any:
+    with reading(path, kind):
+        return json.loads(path.read_bytes(), **options)
+
+
+def write_json(path: Path, content: Any, indent: int | None = None) -> None:
+    write_whole(path, (json.dumps(content, allow_nan=False, indent=indent) + "\n").encode())

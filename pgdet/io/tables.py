@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pgdet.errors import InputError
+from pgdet.io.files import reading
 
 ENCODING = "utf-8-sig"
 DELIMITERS = (";", "\t", ",", "|", " ")
@@ -45,4 +46,5 @@ def decimal_mark(numbers: Iterable[str]) -> str:
 
 def read_names(path: Path) -> list[str]:
     """The distinct lines of a list, in order."""
-    return sorted({line.strip() for line in path.read_text(encoding=ENCODING).splitlines()} - {""})
+    with reading(path, "a list of names"):
+        return sorted({line.strip() for line in path.read_text(encoding=ENCODING).splitlines()} - {""})

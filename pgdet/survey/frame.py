@@ -31,24 +31,6 @@ class Frame:
     up_assumed: bool = False
     unit_assumed: bool = False
 
-    @classmethod
-    def of(cls, patches: Patches, up: str | None, unit: str | None) -> "Frame":
-        """Take what is given, and settle the rest from the points."""
-        up_assumed, unit_assumed = up is None, unit is None
-        if not len(patches):
-            if up is None or unit is None:
-                raise UnsettledFrameError("the points form no surfaces to show a floor. Give --up and --unit")
-            return cls(up, unit)
-        up, storey = _settle_up(patches, unit) if up is None else (up, Storey.of(patches, up))
-        if (unit := unit or storey.unit) is None:
-            raise UnsettledFrameError(
-                f"with {up} up the scan is {storey.height:.3g} high, which does not settle its unit. "
-                f"Give --unit ({', '.join(METRES_PER_UNIT)}){', and --up if that is wrong' * up_assumed}"
-            )
-        level = storey.vertical is None or storey.vertical[2] > math.cos(UNNOTICED_TURN)
-        vertical = cls.vertical if level or storey.vertical is None else tuple(storey.vertical)
-        return cls(up, unit, vertical, up_assumed, unit_assumed)
-
     @property
     def metres(self) -> float:
         return METRES_PER_UNIT[self.unit]
@@ -80,6 +62,32 @@ def spelt_out(up: str | None, unit: str | None) -> tuple[str | None, str | None]
     return up, unit
 
 
+def settle_frame(pos: np.ndarray, up: str | None, unit: str | None) -> tuple[Frame, Patches]:
+    """Take what is given, and settle the rest from the points. Also returns their patches, with ``up`` as +z."""
+    assumed, storey = (up is None, unit is None), None
+    patches = Patches.of(pos, None if up in (None, "z") else UPRIGHT_AXES[str(up)])
+    if up is None and len(patches):
+        up, storey = _settle_up(patches, unit)
+        if up != "z":  # Cut afresh, so that the result does not depend on how the axes were stored.
+            patches, storey = Patches.of(pos, UPRIGHT_AXES[up]), None
+    if up is None or not len(patches):
+        if up is None or unit is None:
+            raise UnsettledFrameError("the points form no surfaces to show a floor. Give --up and --unit")
+        return Frame(up, unit), patches
+
+    storey = storey or Storey.of(patches, "z")
+    if (unit := unit or storey.unit) is None:
+        raise UnsettledFrameError(
+            f"with {up} up the scan is {storey.height:.3g} high, which does not settle its unit. "
+            f"Give --unit ({', '.join(METRES_PER_UNIT)}){', and --up if that is wrong' * assumed[0]}"
+        )
+    vertical = Frame.vertical
+    if storey.vertical is not None and storey.vertical[2] < math.cos(UNNOTICED_TURN):
+        x, y = storey.vertical[:2].round(3).tolist()
+        vertical = x, y, math.sqrt(1 - x * x - y * y)
+    return Frame(up, unit, vertical, *assumed), patches
+
+
 def _settle_up(patches: Patches, unit: str | None) -> tuple[str, Storey]:
     storeys = {axis: Storey.of(patches, axis) for axis in _LEAD}
     scores = {axis: storey.likeness(unit) - _RARE * (axis == "x") for axis, storey in storeys.items()}
@@ -93,4 +101,4 @@ def _settle_up(patches: Patches, unit: str | None) -> tuple[str, Storey]:
         return best, storey
     if storey.uprightness > _UPSIDE_DOWN:
         raise UnsettledFrameError(f"the points do not settle whether {best} or -{best} is up. Give --up")
-    return f"-{best}", Storey.of(patches, f"-{best}")
+    return f"-{best}", storey

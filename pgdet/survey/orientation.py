@@ -56,5 +56,5 @@ def wall_yaw(patches: Patches) -> float:
     best = trials[(areas @ ((votes[:, None] / trials).real > 0.9)).argmax()]
     for _ in range(2):
         best = np.exp(1j * np.angle((areas * ((votes / best).real > 0.8)) @ votes))
-    yaw = float(np.angle(best)) / 4
+    yaw = math.radians(round(np.angle(best, deg=True) / 4, 1))  # So that a file's rounding changes nothing.
     return yaw if abs(yaw) > UNNOTICED_TURN else 0.0

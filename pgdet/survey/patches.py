@@ -7,7 +7,7 @@ import numpy as np
 from pgdet.survey.grid import group_by_cell
 
 _EVEN_UP_TO = 50_000  # A scan of more points may have most of them in one spot, so more are looked at.
-_SAMPLE, _DENSE_SAMPLE, _LARGEST_SAMPLE = 16_000, 150_000, 4_000_000
+_PROBE, _SAMPLE, _DENSE_SAMPLE, _LARGEST_SAMPLE = 1000, 16_000, 150_000, 4_000_000
 _ACROSS_THICKNESS = 10  # patches across a scan's thinnest direction, which is about a room's height
 _POINTS_PER_COLUMN = 24
 _LEAST_POINTS = 4
@@ -23,10 +23,16 @@ class Patches:
     size: float  # the side of the cube that each was cut from
 
     @classmethod
-    def of(cls, pos: np.ndarray) -> "Patches":
+    def of(cls, pos: np.ndarray, axes: np.ndarray | None = None) -> "Patches":
+        """Of the points as they are, or as :meth:`seen_along` the axes."""
         rng = np.random.default_rng(0)
+
+        def draw(count: float) -> np.ndarray:
+            drawn = _draw(pos, int(count), rng).astype(np.float64, copy=False)
+            return drawn if axes is None else np.einsum("ni,ij->nj", drawn, axes)
+
         dense = len(pos) > _EVEN_UP_TO
-        probe = _draw(_spread_out(_draw(pos, _DENSE_SAMPLE, rng)) if dense else pos, 1000, rng)
+        probe = _draw(_spread_out(draw(_DENSE_SAMPLE)), _PROBE, rng) if dense else draw(_PROBE)
         middle, distances = _about_middle(probe)
         reach = 3 * np.sort(distances)[len(probe) * 95 // 100]
         probe = probe[distances <= reach] - middle
@@ -38,7 +44,7 @@ class Patches:
         size = max(thickness / _ACROSS_THICKNESS, length * 1e-4)
         wanted = np.clip(_POINTS_PER_COLUMN * length * width / size**2, _SAMPLE, _LARGEST_SAMPLE)
         size = max(size, np.sqrt(_POINTS_PER_COLUMN * length * width / min(wanted, len(pos))))
-        sample = _draw(pos, int(max(wanted, _DENSE_SAMPLE * dense)), rng)
+        sample = draw(max(wanted, _DENSE_SAMPLE * dense))
         centers, normals, areas, flat = _fit_planes((sample - middle) / size)
         near = np.linalg.norm(centers, axis=1) * size <= reach
         return cls(centers[near] * size + middle, normals[near], areas[near], flat[near], float(size))
@@ -59,7 +65,7 @@ class Patches:
 
 def _draw(pos: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     rows = rng.choice(len(pos), min(count, len(pos)), replace=False, shuffle=False)
-    return pos.take(rows, axis=0).astype(np.float64, copy=False)
+    return pos.take(rows, axis=0)
 
 
 def _about_middle(pos: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -69,8 +75,8 @@ def _about_middle(pos: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _spread_out(pos: np.ndarray) -> np.ndarray:
     """One point of each cell that has several, so that neither the scanner's surroundings nor strays prevail."""
-    middle, distances = _about_middle(pos[:: len(pos) // 1000])
-    order, starts, counts = group_by_cell(pos - middle, np.quantile(distances, 0.9) / 20 or 1)
+    _, distances = _about_middle(pos[:: len(pos) // 1000])
+    order, starts, counts = group_by_cell(pos, np.quantile(distances, 0.9) / 20 or 1)
     rows = order[starts[counts > 1]]
     return pos[rows] if len(rows) > 100 else pos
 

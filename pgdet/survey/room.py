@@ -16,9 +16,8 @@ from torch_geometric.data import Data
 
 from pgdet.errors import InputError
 from pgdet.io import read_scan, scan_from_array
-from pgdet.survey.frame import Frame, spelt_out
+from pgdet.survey.frame import Frame, settle_frame, spelt_out
 from pgdet.survey.orientation import UPRIGHT_AXES, wall_yaw
-from pgdet.survey.patches import Patches
 from pgdet.survey.surfaces import Surface
 from pgdet.transforms.base import take_points
 
@@ -75,8 +74,7 @@ def _room(given: Data, up: str | None, unit: str | None, named: str) -> Room:
     scene = _usable_part(given, named) if surface is None else surface.sample()
     _require_points(scene)
     _require_precision(given.pos.numpy()[:: len(given.pos) // 1000 + 1], Frame("z", unit or "m").metres)
-    patches = Patches.of(scene.pos.numpy())
-    frame = Frame.of(patches, up, unit)
+    frame, patches = settle_frame(scene.pos.numpy(), up, unit)
     if surface is not None:
         coarse = surface.is_coarse(frame.metres) or len(given.pos) < MIN_POINTS
         scene = surface.sample(frame.metres) if coarse else _usable_part(given, named)
@@ -84,12 +82,13 @@ def _room(given: Data, up: str | None, unit: str | None, named: str) -> Room:
     some = scene.pos.numpy()[np.random.default_rng(0).integers(len(scene.pos), size=1000)]
     low, high = np.sort(some @ frame.axes * frame.metres, axis=0)[[20, -20]]
     _require_size(*(high - low))
-    middle = np.sort(some, axis=0)[len(some) // 2]
+    middle = np.median(some, axis=0)
     to_scan = torch.from_numpy(frame.to_scan(middle))
     # Near the scan, so that float32 is exact enough, and 0 for one that lies about the origin.
     origin = (torch.from_numpy(middle @ UPRIGHT_AXES[frame.up]) * frame.metres / 32).round() * 32
     scene = Data(pos=_placed(scene.pos, to_scan, origin), color=scene.get("color"))
 
+    patches = patches.seen_along(UPRIGHT_AXES[frame.up].T)
     placed = _placed(torch.from_numpy(patches.pos), to_scan, origin).numpy()
     patches = dataclasses.replace(patches, pos=placed, normals=patches.normals @ frame.axes)
     if len(patches):

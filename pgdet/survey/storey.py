@@ -11,7 +11,11 @@ from pgdet.survey.patches import Patches
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254}
 # The heights that settle a unit, in a scan without and with a ceiling. The gaps are where feet and inches, or
 # a hall and a low scan, cannot be told apart.
-_TELLING_HEIGHTS = {"m": [(0.7, 4), (0.7, 6)], "cm": [(110, 600), (190, 600)], "mm": [(800, 8000), (800, 8000)]}
+_TELLING_HEIGHTS: dict[str, list[tuple[float, float]]] = {
+    "m": [(0.7, 4), (0.7, 6)],
+    "cm": [(110, 600), (190, 600)],
+    "mm": [(800, 8000), (800, 8000)],
+}
 _SLIGHT, _CEILING_COVER, _LEAST_WALLS = 0.05, 0.15, 0.1
 _USUAL_HEIGHT = 2.4  # metres
 
@@ -68,7 +72,9 @@ class Storey:
     def unit(self) -> str | None:
         """The one unit in which a room is this high."""
         closed = int(self.plane_cover[1] > _CEILING_COVER)
-        return next((unit for unit, by in _TELLING_HEIGHTS.items() if by[closed][0] <= self.height < by[closed][1]), None)
+        return next(
+            (unit for unit, by in _TELLING_HEIGHTS.items() if by[closed][0] <= self.height < by[closed][1]), None
+        )
 
     @property
     def uprightness(self) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from pgdet.errors import InputError, require_positive
-from pgdet.survey.grid import group_by_cell, spans
+from pgdet.survey.grid import anchor, group_by_cell, spans
 from pgdet.survey.orientation import yawing
 from pgdet.survey.room import MAX_WIDTH, MIN_POINTS, Room
 from pgdet.wiring import part
@@ -38,9 +38,9 @@ class Tiling:
         margin: Metres by which tiles reach into their neighbours.
     """
 
-    room_area: float = 80.0
-    tile_area: float = 40.0
-    margin: float = 1.0
+    room_area: float = 55.0
+    tile_area: float = 25.0
+    margin: float = 0.75
 
     def __post_init__(self) -> None:
         require_positive("Tiling", room_area=self.room_area, tile_area=self.tile_area, margin=self.margin)
@@ -49,7 +49,8 @@ class Tiling:
         along_walls = yawing(room.wall_yaw)[:2, :2].astype(np.float32)
         plan = (room.scene.pos[:, :2] @ torch.from_numpy(along_walls)).numpy()  # NumPy's threads would fight torch's.
         order, starts, counts = group_by_cell(plan, _COLUMN)
-        centers = (np.floor(plan[order[starts]] / _COLUMN) + 0.5) * _COLUMN
+        corner = anchor(plan, _COLUMN)
+        centers = corner + (np.floor((plan[order[starts]] - corner) / _COLUMN) + 0.5) * _COLUMN
         usual = counts.astype(float) @ counts / len(order)
         solid = (counts >= min(_LEAST_IN_COLUMN, usual / 10)) & (np.abs(centers) < 2 * MAX_WIDTH).all(1)
 

@@ -37,6 +37,7 @@ def train(
     seed: int = 0,
     device: str = "cpu",
     workers: int = 0,
+    **hints: str | None,
 ) -> Path:
     """Train from scratch into the new or empty folder ``out``. Returns the path of the weights.
 
@@ -48,8 +49,8 @@ def train(
         raise InputError(f"{out} is already there, and a run never overwrites anything. Choose another --out")
 
     with configured(overrides), recording() as everything:
-        scenes = open_dataset(data, split)
-        validation = open_dataset(data, "val") if scenes.is_split and split == "train" else None
+        scenes = open_dataset(data, split, **hints)
+        validation = open_dataset(data, "val", **hints) if scenes.has_validation and split == "train" else None
         torch.manual_seed(seed)
         pipeline, bindings = build_storable(task().classes_of(scenes))
         recipe = Recipe()

@@ -62,7 +62,7 @@ def test_results_overwrite_neither_each_other_nor_a_scan(refused, scan, tmp_path
         ("cut.npz", b"PK\x03\x04", "cut short"),
         ("few.ply", ply_bytes(np.eye(3)), "only 3 usable points"),
         ("none.ply", ply_bytes(np.ones((0, 3))), "no points"),
-        ("scan.docx", b"text", ".ply, .npy or .npz"),
+        ("scan.docx", b"text", ".ply .pcd"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

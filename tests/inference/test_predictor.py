@@ -73,7 +73,7 @@ def test_nothing_found(predictor, room):
         (lambda pos: pos * torch.nan, "only 0 usable points"),
         (lambda pos: pos.T, "only 3 usable points"),
         (lambda pos: pos[:, :2], "shape"),
-        (lambda pos: pos * 1000, "--unit"),
+        (lambda pos: pos * 10_000, "--unit"),
         (lambda pos: pos / 1000, "--unit"),
         (lambda pos: pos + torch.tensor([5e5, 5e6, 300]), "double precision"),
         (lambda pos: [[1, 2, 3], [1, 2]], "one length"),

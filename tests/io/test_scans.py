@@ -80,7 +80,7 @@ def test_numpy_files(tmp_path):
 
 def test_pickled_arrays_are_refused(tmp_path):
     np.save(tmp_path / "a.npy", np.array([{}]))
-    with pytest.raises(InputError, match="NumPy file of numbers"):
+    with pytest.raises(InputError, match="Python objects"):
         read_scan(tmp_path / "a.npy")
 
 

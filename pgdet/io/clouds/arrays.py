@@ -31,7 +31,7 @@ def bin_rows(path: Path) -> np.ndarray:
     """The file has no header, so only its size and its colours can show that it has another layout."""
     count, rest = divmod(path.stat().st_size, _BIN_ROW.itemsize)
     require_within_limit(count)
-    rows = np.fromfile(path, _BIN_ROW)
+    rows: np.ndarray = np.fromfile(path, _BIN_ROW)
     if rest or (rows[:, 3:] < 0).any() or (rows[:, 3:] > 255).any():
         raise InputError("cut short, or not mmdetection3d's rows of x, y, z, red, green, blue in float32")
     return rows

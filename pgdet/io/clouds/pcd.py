@@ -19,7 +19,7 @@ def read_pcd(path: Path) -> Cloud:
     stored = PointCloud.from_path(path)
     rows = np.atleast_1d(stored.pc_data)
     require_all_there(len(rows), stored.metadata.points)
-    columns = {name.lower(): rows[name] for name in rows.dtype.names}
+    columns = {name.lower(): rows[name] for name in rows.dtype.names or ()}
     packed = columns.get("rgb", columns.get("rgba"))
     if packed is not None and packed.itemsize == 4:
         channels = packed.copy().view(np.uint8).reshape(-1, 4)  # the bytes of one number, whatever its type

@@ -102,7 +102,8 @@ def _row_starts(elements: list[_Element], body: _Body) -> list[range | list[int]
                 starts.append(range(end, end + element.rows * size, size or 1))
                 end += element.rows * size
             else:
-                starts.append(walked := [])
+                walked: list[int] = []
+                starts.append(walked)
                 while len(walked) < element.rows and end <= len(body.units):
                     walked.append(end)
                     end += _size(element.properties, body, end)

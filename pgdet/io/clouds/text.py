@@ -3,6 +3,7 @@
 import collections
 import itertools
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,8 +38,7 @@ def read_text(path: Path) -> Cloud:
         claimed = _claimed_count(head[: layout.first_line]) if path.suffix.lower() == ".pts" else 0
         # The first lines may be shorter than the rest, hence the half.
         require_within_limit(claimed or path.stat().st_size * len(head) // len("".join(head)) // 2)
-        named = [[_place(layout.others, name) for name in names] for names in COLOR_NAMES]
-        rgb = next((places for places in named if None not in places), None)
+        rgb = _places(layout.others, COLOR_NAMES)
         extra = rgb or ([] if any(layout.others.values()) else list(layout.others)[:6])
 
         file.seek(0)
@@ -89,9 +89,8 @@ def _layout(head: list[str]) -> _Layout:
     titles = [line.lstrip("#/% ") for line in reversed(head[:first_line])]
     for title, each in itertools.product(titles, [delimiter, *DELIMITERS]):
         cells = [cell for cell in next(split_rows([title], each)) if not cell.startswith(("(", "["))]
-        names = dict(enumerate(map(column_name, cells)))
-        named = [[_place(names, name) for name in axes] for axes in _AXIS_NAMES]
-        if axes := next((axes for axes in named if set(axes) <= set(places)), None):
+        names = {place: column_name(cell) for place, cell in enumerate(cells) if place in places}
+        if axes := _places(names, _AXIS_NAMES):
             break
     else:
         names, firsts = {}, [row[places[0]] for row in rows]
@@ -99,16 +98,17 @@ def _layout(head: list[str]) -> _Layout:
         if numbered and (np.diff(np.array(firsts, float)) == 1).all():
             places = places[1:]
         axes = [*places[:3]]
-    columns = [place for place in axes if place is not None]
-    others = {place: names.get(place, "") for place in places if place not in columns}
-    decimal = decimal_mark(row[place] for row in rows for place in columns)
+    others = {place: names.get(place, "") for place in places if place not in axes}
+    decimal = decimal_mark(row[place] for row in rows for place in axes)
     if any("," in row[place] for row in rows for place in others):
         decimal = ","
-    return _Layout(delimiter, decimal, first_line, columns, others)
+    return _Layout(delimiter, decimal, first_line, axes, others)
 
 
-def _place(names: dict[int, str], wanted: str) -> int | None:
-    return next((place for place, name in names.items() if name == wanted), None)
+def _places(names: dict[int, str], spellings: Sequence[tuple[str, ...]]) -> list[int]:
+    """Where the columns of the first spelling that is all there stand."""
+    places = {name: place for place, name in reversed(names.items())}
+    return next(([places[name] for name in each] for each in spellings if set(each) <= set(places)), [])
 
 
 def _claimed_count(titles: list[str]) -> int:
