@@ -10,7 +10,7 @@ import numpy as np
 from pgdet.errors import InputError
 from pgdet.io.files import reading
 from pgdet.io.stored_boxes import ScanLabels, StoredBox, class_name, from_angles
-from pgdet.io.tables import DELIMITERS, ENCODING, column_name, decimal_mark, is_number, split_rows
+from pgdet.io.tables import DELIMITERS, ENCODING, column_name, decimal_mark, is_number, split_header, split_rows
 
 _SPELLINGS = {
     "scan": "scan scanname scanid scene sceneid file filename",
@@ -47,11 +47,11 @@ def read_box_table(path: Path) -> list[ScanLabels]:
         assert header is not None
         start, delimiter, titles = header
         places = _places(titles)
-        rows = {}
+        rows, repeated = {}, next(split_rows(lines[start:], delimiter))
         for number, cells in enumerate(split_rows(lines[start + 1 :], delimiter), start + 2):
             if any(cells[len(titles) :]):
                 raise InputError(f"line {number} has more cells than the header. Is {delimiter!r} within a cell?")
-            if any(cells) and cells != titles and not cells[0].startswith("#"):
+            if any(cells) and cells != repeated and not cells[0].startswith("#"):
                 rows[number] = {column: (cells[place:] or [""])[0] for column, place in places.items()}
 
         numeric = [column for column in (*_NEEDED[1:], *_ANGLES) if column in places]
@@ -79,9 +79,9 @@ def read_box_table(path: Path) -> list[ScanLabels]:
 
 def _header(lines: list[str]) -> tuple[int, str, list[str]] | None:
     for (number, line), delimiter in itertools.product(enumerate(lines), DELIMITERS):
-        titles = next(split_rows([line], delimiter))
+        titles = split_header(line, delimiter)
         found = {column for title in titles for column in _columns_named(title)}
-        if len(found) >= 4 and found & {"length", "width", "height"} and (found & {"class", "scan"} or len(found) > 5):
+        if len(found) >= 4 and len(found & {"length", "width", "height"}) >= 2:
             return number, delimiter, titles
     return None
 

@@ -22,6 +22,11 @@ def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     return ([cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
 
 
+def split_header(line: str, delimiter: str) -> list[str]:
+    """As one of :func:`split_rows`, but a unit in brackets stays with its column's name."""
+    return next(split_rows([re.sub(r" +(?=[(\[])", "", line)], delimiter))
+
+
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 

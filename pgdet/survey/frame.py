@@ -15,6 +15,7 @@ _LEAD = {"z": 0.5, "y": 1.25, "x": 1.25}
 _RARE = 1.5
 # In points of `Storey.uprightness`: above the first a scan is as stored, and below the second it is upside down.
 _UPRIGHT, _UPSIDE_DOWN = -0.8, -1.5
+_LEAST_FLAT_SHARE = 0.25
 
 
 class UnsettledFrameError(InputError):
@@ -66,7 +67,7 @@ def settle_frame(pos: np.ndarray, up: str | None, unit: str | None) -> tuple[Fra
     """Take what is given, and settle the rest from the points. Also returns their patches, with ``up`` as +z."""
     assumed, storey = (up is None, unit is None), None
     patches = Patches.of(pos, None if up in (None, "z") else UPRIGHT_AXES[str(up)])
-    if up is None and len(patches):
+    if up is None and patches.areas @ patches.flat > _LEAST_FLAT_SHARE * patches.areas.sum():
         up, storey = _settle_up(patches, unit)
         if up != "z":  # Cut afresh, so that the result does not depend on how the axes were stored.
             patches, storey = Patches.of(pos, UPRIGHT_AXES[up]), None

@@ -44,10 +44,10 @@ class Patches:
         size = max(thickness / _ACROSS_THICKNESS, length * 1e-4)
         wanted = np.clip(_POINTS_PER_COLUMN * length * width / size**2, _SAMPLE, _LARGEST_SAMPLE)
         size = max(size, np.sqrt(_POINTS_PER_COLUMN * length * width / min(wanted, len(pos))))
-        sample = draw(max(wanted, _DENSE_SAMPLE * dense))
-        centers, normals, areas, flat = _fit_planes((sample - middle) / size)
-        near = np.linalg.norm(centers, axis=1) * size <= reach
-        return cls(centers[near] * size + middle, normals[near], areas[near], flat[near], float(size))
+        sample = draw(max(wanted, _DENSE_SAMPLE * dense)) - middle
+        near = np.einsum("ij,ij->i", sample, sample) <= reach**2
+        centers, normals, areas, flat = _fit_planes(sample.compress(near, axis=0) / size)
+        return cls(centers * size + middle, normals, areas, flat, float(size))
 
     def __len__(self) -> int:
         return len(self.pos)

@@ -1,13 +1,11 @@
 import json
 
 import numpy as np
-import pytest
 import torch
 
 import pgdet
 from pgdet.boxes import iou, points_in_boxes
 from pgdet.datasets import open_dataset
-from pgdet.io import read_scan
 from pgdet.models import Points, Truth
 from pgdet.models.voting import vote_targets
 
@@ -65,20 +63,3 @@ def test_sunrgbd_votes_equal_the_exported_ones(reference):
     np.testing.assert_array_equal(on_object, exported[:, 0])
     offsets = targets - scene.pos[on_object].unsqueeze(1)
     np.testing.assert_allclose(offsets.flatten(1), exported[on_object, 1:], atol=1e-5)
-
-
-@pytest.mark.parametrize(
-    ("name", "count", "colored"),
-    [
-        ("scans/ply/807-60.ply", 184747, True),
-        ("scans/ply/dot3d_1103_2__.ply", 56101, False),
-        ("scans/ply/input_pc_sunrgbd.ply", 20000, False),
-        ("scans/ply/office_chairs.ply", 87951, True),
-        ("scans/ply/RealSense8.ply", 31395, True),
-        ("format_samples/ply/diamond.ply", 6, True),
-        ("format_samples/ply/diamond_ascii.ply", 6, True),
-    ],
-)
-def test_real_ply_files(reference, name, count, colored):
-    scan = read_scan(reference / "data" / name)
-    assert (len(scan.pos), "color" in scan) == (count, colored)

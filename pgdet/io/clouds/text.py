@@ -11,7 +11,7 @@ import numpy as np
 
 from pgdet.errors import InputError
 from pgdet.io.clouds.cloud import COLOR_NAMES, Cloud, require_all_there, require_within_limit
-from pgdet.io.tables import DELIMITERS, ENCODING, column_name, decimal_mark, is_number, split_rows
+from pgdet.io.tables import DELIMITERS, ENCODING, column_name, decimal_mark, is_number, split_header, split_rows
 
 _HEAD_LINES = 1000
 _AXIS_NAMES = [
@@ -88,8 +88,7 @@ def _layout(head: list[str]) -> _Layout:
     # A header need not share the rows' delimiter, and may begin with a comment's mark.
     titles = [line.lstrip("#/% ") for line in reversed(head[:first_line])]
     for title, each in itertools.product(titles, [delimiter, *DELIMITERS]):
-        cells = [cell for cell in next(split_rows([title], each)) if not cell.startswith(("(", "["))]
-        names = {place: column_name(cell) for place, cell in enumerate(cells) if place in places}
+        names = {place: column_name(cell) for place, cell in enumerate(split_header(title, each)) if place in places}
         if axes := _places(names, _AXIS_NAMES):
             break
     else:
