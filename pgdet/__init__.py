@@ -12,7 +12,7 @@ from pgdet.errors import InputError
 if TYPE_CHECKING:
     from pgdet.inference import load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["InputError", "load"]
 
 

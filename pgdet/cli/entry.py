@@ -1,6 +1,7 @@
 """Runs a command, and turns what users can mend into one line."""
 
 import importlib
+import io
 import logging
 import sys
 import warnings
@@ -15,6 +16,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status."""
     args = build_parser().parse_args(argv)
     warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")  # Importing PyG sets it off.
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Users' class names may be beyond the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("pgdet")
     logger.addHandler(handler := _StandardError())
     logger.setLevel(logging.INFO)

@@ -103,7 +103,7 @@ def _format(folder: Path, files: dict[Path, dict[str, Any]]) -> str:
 
 def _box(stored: dict[str, Any], radians: float, place: str) -> StoredBox:
     try:
-        name = class_name(str(stored["name"]))
+        name = class_name("" if stored["name"] is None else str(stored["name"]))
         if "vertices" in stored:
             corners = np.array(stored["vertices"], float).reshape(8, 3)
             sides = (corners[[3, 1, 4]] - corners[0]).T

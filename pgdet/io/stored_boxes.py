@@ -1,6 +1,8 @@
 """Boxes as label files hold them."""
 
 import dataclasses
+import re
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +29,7 @@ class ScanLabels:
 
 def class_name(text: str) -> str:
     """So that "Office chair" and "office_chair " are one class."""
-    return " ".join(text.replace("_", " ").casefold().split())
+    return " ".join(re.sub(r"[_\x00-\x1f]", " ", unicodedata.normalize("NFC", text)).lower().split())
 
 
 def from_angles(radians: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ DELIMITERS = (";", "\t", ",", "|", " ")
 
 _NUMBER = re.compile(r"[-+]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_WITH_THOUSANDS = re.compile(r"[-+]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?")
 
 
 def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
@@ -29,6 +30,12 @@ def split_header(line: str, delimiter: str) -> list[str]:
 
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
+
+
+def require_ungrouped(cells: Iterable[str]) -> None:
+    for cell in cells:
+        if not is_number(cell) and _WITH_THOUSANDS.fullmatch(cell):
+            raise InputError(f"it has the number {cell}. Save it without a thousands separator")
 
 
 def column_name(cell: str) -> str:

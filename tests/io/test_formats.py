@@ -172,6 +172,8 @@ def test_pts_files_of_several_scans(tmp_path):
         (table(above="51\n").encode(), "51 points"),
         (b"1,5;2;3\n1.5;2;3\n", "one decimal mark"),
         (b"1,234;987;12\n2,500;30;1\n", "thousands"),
+        (b'"1,234.5";2;3;4;5;6\n' * 3, "thousands"),
+        (b"one 2 3 4 5 6\n" + table().encode(), "'one'"),
         (b"Dear colleague,\n", "no rows"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -11,7 +11,16 @@ import numpy as np
 
 from pgdet.errors import InputError
 from pgdet.io.clouds.cloud import COLOR_NAMES, Cloud, require_all_there, require_within_limit
-from pgdet.io.tables import DELIMITERS, ENCODING, column_name, decimal_mark, is_number, split_header, split_rows
+from pgdet.io.tables import (
+    DELIMITERS,
+    ENCODING,
+    column_name,
+    decimal_mark,
+    is_number,
+    require_ungrouped,
+    split_header,
+    split_rows,
+)
 
 _HEAD_LINES = 1000
 _AXIS_NAMES = [
@@ -84,6 +93,10 @@ def _layout(head: list[str]) -> _Layout:
     places = patterns.most_common(1)[0][0]
     rows = [row for row, found in zip(splits[delimiter], numeric[delimiter], strict=True) if found == places]
     first_line = numeric[delimiter].index(places)
+    require_ungrouped(cell for row in splits[delimiter][first_line:] for cell in row)
+    if first_line and len(splits[delimiter][first_line - 1]) == len(rows[0]):  # A row with one bad cell is no title.
+        cells = [splits[delimiter][first_line - 1][place] for place in places]
+        first_line -= len([cell for cell in cells if not is_number(cell)]) == 1 and cells[1:4] != ["0", "1", "2"]
 
     # A header need not share the rows' delimiter, and may begin with a comment's mark.
     titles = [line.lstrip("#/% ") for line in reversed(head[:first_line])]
