@@ -42,15 +42,23 @@ def build_parser() -> argparse.ArgumentParser:
 
     command("check", "check", "summarise labelled data, and name what is wrong with it", _data("all"), _gin)
 
-    add = command("train", "train", "train a model from gin files", _data("train"), _gin, _seed, _device)
+    add = command("train", "train", "train a model from gin files", _data(None), _gin, _training, _device)
     add("--out", type=Path, required=True, metavar="RUN", help="a new folder for weights and logs")
-    add("--workers", type=_count(0), default=0, metavar="N", help="processes that load data (default: 0)")
+    add("--seed", type=_count(0), metavar="N", help="one seed always gives one result (default: 0)")
+    add("--resume", action="store_true", help="go on with the run in --out if there is one; it has the other settings")
+
+    add = command("ablate", "ablate", "train and compare variants over seeds", _data("train"), _gin, _training, _device)
+    add("experiment", metavar="EXPERIMENT", help="a gin file with the variants, such as ablations/rooms.gin")
+    add("--out", type=Path, required=True, metavar="DIR", help="for the runs and tables; a second call goes on")
 
     add = command(
         "evaluate", "evaluate", "score weights on labelled data", _weights, _data("val"), _gin, _seed, _device
     )
     add("--repeats", type=_count(1), default=1, metavar="N", help="average over N seeds, from --seed up")
     add("--out", type=_file(".json"), metavar="FILE.json", help="also write the scores there")
+    add("--plot", type=_file(".png", ".svg", ".pdf"), metavar="FILE.png", help="draw precision against recall")
+    add("--save-predictions", type=Path, metavar="DIR", help="write each scene's detections to this new folder")
+    add("--predictions", type=Path, metavar="DIR", help="score such a folder, or that of `pgdet detect`, not a model")
 
     add = command("import", "convert", "convert another program's checkpoint", _gin, _heading)
     add("checkpoint", type=Path, metavar="CHECKPOINT")
@@ -113,19 +121,31 @@ def _seed(add: Callable[..., Any]) -> None:
     add("--seed", type=_count(0), default=0, metavar="N", help="one seed always gives one result (default: 0)")
 
 
+def _training(add: Callable[..., Any]) -> None:
+    add("--weights", type=Path, metavar="W", help="fine-tune from these weights")
+    add("--workers", type=_count(0), default=0, metavar="N", help="processes that load data (default: 0)")
+
+
 def _device(add: Callable[..., Any]) -> None:
     add("--device", default="cpu", help="a torch device (default: cpu)")
 
 
-def _data(split: str) -> Callable[[Any], None]:
+def _data(split: str | None) -> Callable[[Any], None]:
+    """Without a split, both are left open, since a run that is resumed has them."""
+
     def add_data(add: Callable[..., Any]) -> None:
         add(
             "--data",
-            required=True,
+            required=split is not None,
             metavar="DIR",
             help="a data set's folder, or 'generated' for generated rooms",
         )
-        add("--split", choices=("train", "val", "all"), default=split, help=f"which scenes (default: {split})")
+        add(
+            "--split",
+            choices=("train", "val", "all"),
+            default=split,
+            help=f"which scenes (default: {split or 'train'})",
+        )
         for add_hint in _frame, _labels, _heading:
             add_hint(add)
 
@@ -150,12 +170,12 @@ def _share(text: str) -> float:
     raise argparse.ArgumentTypeError("must be a number from 0 to 1")
 
 
-def _file(suffix: str) -> Callable[[str], Path]:
+def _file(*suffixes: str) -> Callable[[str], Path]:
     """Insisting on the suffix keeps a slip from overwriting an input."""
 
     def file(text: str) -> Path:
-        if Path(text).suffix.lower() != suffix:
-            raise argparse.ArgumentTypeError(f"must end in {suffix}")
+        if Path(text).suffix.lower() not in suffixes:
+            raise argparse.ArgumentTypeError(f"must end in {' or '.join(suffixes)}")
         return Path(text)
 
     return file

@@ -3,6 +3,7 @@
 import importlib
 import io
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -20,7 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("pgdet")
     logger.addHandler(handler := _StandardError())
-    logger.setLevel(logging.INFO)
+    logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)  # as torchrun sets it
     try:
         for module in getattr(args, "imports", ()):
             _import_parts(module)

@@ -1,62 +1,73 @@
 """``pgdet evaluate``"""
 
 import argparse
+import functools
 import logging
-import sys
 from typing import Any
 
 import numpy as np
-from rich.console import Console
-from rich.progress import Progress
+import torch
 
 from pgdet.cli.arguments import data_hints
 from pgdet.cli.tables import print_table
-from pgdet.datasets import open_dataset
+from pgdet.datasets import Scenes, open_dataset
+from pgdet.distributed import joined, on_first, rank
+from pgdet.errors import InputError
 from pgdet.inference.assembly import STARTER_WEIGHTS, restore
-from pgdet.inference.pipeline import EVALUATION
+from pgdet.inference.detection import DetectionPipeline
+from pgdet.inference.evaluation import summarise
+from pgdet.inference.pipeline import EVALUATION, usable_device
+from pgdet.inference.saved_predictions import save_predictions, score_predictions
 from pgdet.io import read_weights
 from pgdet.io.files import write_json
-from pgdet.metrics import LabelScores, Scores
 from pgdet.wiring import Overrides, configured
+
+_Outcome = tuple[Scenes, list[Any], tuple[str, ...], dict[str, Any]]  # data, each run's scores, classes, and sources
 
 _log = logging.getLogger(__name__)
 
 
 def run(args: argparse.Namespace) -> None:
-    path = args.weights or STARTER_WEIGHTS
-    weights = read_weights(path)
-    with configured(Overrides(args.gin_file, args.gin_param), weights.bindings):
-        pipeline = restore(weights, EVALUATION)
-        scenes = open_dataset(args.data, args.split, **data_hints(args))
-    pipeline.move_to(args.device)
-
-    seeds = list(range(args.seed, args.seed + args.repeats))
-    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
-        bar = progress.add_task("evaluating", total=len(seeds) * len(scenes))
-        runs = [pipeline.evaluate(scenes, seed, lambda: progress.advance(bar)) for seed in seeds]
+    with joined(usable_device(args.device)) as device:
+        scenes, runs, names, source = _score_saved(args) if args.predictions else _score_model(args, device)
+        if rank() > 0:
+            return
     _log.info("evaluated on %s", scenes.description)
-
-    summary = _summary(runs, pipeline.classes_of(scenes).names)
+    summary = summarise(runs, names)
     if args.out:
-        write_json(args.out, {"weights": str(path), "data": scenes.description, "seeds": seeds, **summary})
+        write_json(args.out, {**source, "data": scenes.description, **summary})
+    if args.plot:
+        from pgdet.view.plots import plot_precision_recall  # Matplotlib is slow to import.
+
+        plot_precision_recall(args.plot, runs, names)
     _show(summary)
 
 
-def _summary(runs: list[Scores | LabelScores], names: tuple[str, ...]) -> dict[str, Any]:
-    """Percentages, averaged over the runs."""
-    counts, tables = runs[0].counts, [run.by_class() for run in runs]
-    means = {column: 100 * np.mean([table[column] for table in tables], axis=0) for column in tables[0]}
-    figures = {name: [100 * run.headline()[name] for run in runs] for name in runs[0].headline()}
-    classes = {
-        names[label]: {runs[0].counted: int(counts[label]), **{column: row[label] for column, row in means.items()}}
-        for label in np.flatnonzero(counts)
-    }
-    return {
-        **{name: np.mean(values) for name, values in figures.items()},
-        "runs": figures,
-        "classes": classes,
-        "classes_left_out": [name for name in names if name not in classes],
-    }
+def _score_model(args: argparse.Namespace, device: torch.device) -> _Outcome:
+    weights = read_weights(path := args.weights or STARTER_WEIGHTS)
+    with configured(Overrides(args.gin_file, args.gin_param), weights.bindings):
+        pipeline = restore(weights, EVALUATION)
+        scenes = open_dataset(args.data, args.split, **data_hints(args))
+    pipeline.move_to(device)
+    if (args.plot or args.save_predictions) and not isinstance(pipeline, DetectionPipeline):
+        raise InputError("--plot and --save-predictions are for detectors, and these weights are a labeller's")
+    keep = {}
+    if folder := args.save_predictions:
+        if args.repeats > 1 or on_first(lambda: folder.exists() and (not folder.is_dir() or any(folder.iterdir()))):
+            raise InputError(f"--save-predictions {folder}: needs a new or empty folder, and a single run")
+        keep["on_found"] = functools.partial(save_predictions, folder, scenes, weights.classes.names)
+    seeds = list(range(args.seed, args.seed + args.repeats))
+    runs = [pipeline.evaluate(scenes, seed, f"evaluating with seed {seed}", **keep) for seed in seeds]
+    return scenes, runs, pipeline.classes_of(scenes).names, {"weights": str(path), "seeds": seeds}
+
+
+def _score_saved(args: argparse.Namespace) -> _Outcome:
+    if args.weights or args.save_predictions or args.repeats > 1:
+        raise InputError("--predictions runs no model, so it takes no --weights, --repeats or --save-predictions")
+    with configured(Overrides(args.gin_file, args.gin_param)):
+        scenes = open_dataset(args.data, args.split, **data_hints(args))
+    runs = [score_predictions(args.predictions, scenes)]
+    return scenes, runs, DetectionPipeline.classes_of(scenes).names, {"predictions": str(args.predictions)}
 
 
 def _show(summary: dict[str, Any]) -> None:

@@ -66,7 +66,7 @@ class PreparedScenes(Scenes):
             raise InputError(f"{folder}: `pgdet prepare` has not finished. Run it again, and it goes on")
         benchmark = _DATASETS[manifest.dataset][1]
         self.classes, self.point_classes = benchmark.classes, benchmark.point_classes
-        self.yawed, self.aliases = benchmark.yawed, benchmark.aliases
+        self.yawed, self.aliases = benchmark.yawed, dict(benchmark.aliases)
 
         present = set(manifest.scenes)
         self.has_validation = not present.isdisjoint(manifest.splits.get("val", ()))

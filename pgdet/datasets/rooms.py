@@ -51,11 +51,12 @@ class GeneratedRooms(Scenes):
         require_choice("GeneratedRooms.yawed", yawed, (True, False))
         require_count("GeneratedRooms", 0, seed=seed)
         self.split, self.yawed, self.points, self.seed = split, yawed, points, seed
-        self.count = train_count if split == "train" else val_count
-        self.description = f"generated rooms, {split} split of {self.count}, {'yawed' if yawed else 'axis-aligned'}"
+        self.names = [f"{split}-{index}" for index in range(train_count if split == "train" else val_count)]
+        self.description = f"generated rooms, {split} split of {len(self)}, {'yawed' if yawed else 'axis-aligned'}"
 
-    def len(self) -> int:
-        return self.count
+    def fingerprint(self, count: int | None = None) -> str:
+        """The settings fix the rooms, so a few of them show whether the generator has changed."""
+        return super().fingerprint(min(len(self), 4))
 
     def get(self, index: int) -> Data:
         rng = np.random.default_rng([self.seed, self.split == "val", index])
@@ -65,7 +66,7 @@ class GeneratedRooms(Scenes):
         labels = np.array([self.classes.names.index(piece.kind) for piece in pieces])
         boxes = np.reshape([piece.box for piece in pieces], (-1, 7))
         point_labels = np.append([0, 1, 2], 3 + labels)[owner - _CLUTTER]
-        scene = labelled_scene(f"{self.split}-{index}", pos, color, boxes, labels, owner.clip(min=-1), point_labels)
+        scene = labelled_scene(self.names[index], pos, color, boxes, labels, owner.clip(min=-1), point_labels)
         if self.yawed:
             yaw = torch.tensor(rng.uniform(-math.pi, math.pi))
             scene.pos, scene.boxes[:, :3] = turn(scene.pos, yaw), turn(scene.boxes[:, :3], yaw)

@@ -1,5 +1,6 @@
 """What every data set gives."""
 
+import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import torch
 from torch_geometric.data import Data, Dataset
 
+from pgdet.distributed import shared_out
 from pgdet.errors import InputError
 from pgdet.models import ObjectClasses
 
@@ -27,6 +29,20 @@ class Scenes(Dataset):
 
     def len(self) -> int:
         return len(self.names)
+
+    def to_scan(self, index: int) -> np.ndarray:
+        """The 4 x 4 matrix from a scene to the frame in which detections on it are saved."""
+        return np.eye(4)
+
+    def fingerprint(self, count: int | None = None) -> str:
+        """A digest of all scenes, or of the first ``count``. Taking it shows that they can be read."""
+
+        def digest(index: int) -> bytes:
+            fields = self[index].to_dict()
+            parts = (np.ascontiguousarray(fields[key]).tobytes() for key in sorted(fields) if key != "name")
+            return hashlib.sha256(b"".join(parts)).digest()
+
+        return hashlib.sha256(b"".join(shared_out(digest, count or len(self), "reading the data"))).hexdigest()
 
 
 def labelled_scene(

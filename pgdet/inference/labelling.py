@@ -1,6 +1,6 @@
 """A labeller with the steps before and after it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -10,16 +10,17 @@ from torch_geometric.data import Data
 
 from pgdet.datasets import Scenes
 from pgdet.errors import InputError
-from pgdet.inference.pipeline import Pipeline
+from pgdet.inference.evaluation import score_scenes
+from pgdet.inference.pipeline import Pipeline, Step
 from pgdet.io.benchmark_classes import POINT_CALIBRATION, POINT_CLASSES
 from pgdet.metrics import LabelAccuracy, LabelScores
 from pgdet.models import Labeller, ObjectClasses
 from pgdet.models.sampling import require_input_points
-from pgdet.transforms import BlockAugmentation, Blocks, RandomTransform
+from pgdet.transforms import BlockAugmentation, Blocks
 
 
 class LabellingPipeline(Pipeline):
-    make_augmentation = BlockAugmentation
+    criterion = "voxel accuracy"
 
     def __init__(self, classes: ObjectClasses) -> None:
         self.blocks, self.model = Blocks(), Labeller(classes)
@@ -36,29 +37,28 @@ class LabellingPipeline(Pipeline):
             sum(scene.point_labels.bincount(minlength=len(self.model.classes)) for scene in scenes)
         )
 
-    def example(self, scene: Data, augmentation: RandomTransform, rng: Generator) -> Data:
-        return augmentation(self.blocks(scene, rng), rng)
+    def training_steps(self) -> list[Step]:
+        return [self.blocks, BlockAugmentation()]
 
     def label_some(self, pos: Tensor, rng: Generator) -> tuple[Tensor, Tensor]:
         """The points of an upright scene that its blocks draw, and their classes."""
         rows, labels = map(torch.cat, zip(*self._tiles(pos, rng, skip_slivers=False), strict=True))
         return pos[rows], labels
 
-    def evaluate(self, scenes: Scenes, seed: int = 0, on_scene: Callable[[], None] = lambda: None) -> LabelScores:
+    def evaluate(self, scenes: Scenes, seed: int = 0, doing: str | None = None) -> LabelScores:
         """PointNet++'s protocol, which scores the points that each tile draws."""
         classes = self.classes_of(scenes)
         if classes != self.model.classes:
             raise InputError(f"the model's classes are not those of the data ({scenes.description})")
-        metric = LabelAccuracy(len(classes), POINT_CALIBRATION if classes == POINT_CLASSES else None)
-        for index in range(len(scenes)):
+
+        def tally(index: int) -> LabelAccuracy:
+            metric = LabelAccuracy(len(classes), POINT_CALIBRATION if classes == POINT_CLASSES else None)
             scene = scenes[index]
             for rows, labels in self._tiles(scene.pos, np.random.default_rng([seed, index]), skip_slivers=True):
                 metric.add(scene.pos[rows], labels, scene.point_labels[rows])
-            on_scene()
-        result = metric.compute()
-        if not result.counts.any():
-            raise InputError(f"there is nothing to score: no point has a class ({scenes.description})")
-        return result
+            return metric
+
+        return score_scenes(scenes, tally, doing)
 
     def _tiles(self, pos: Tensor, rng: Generator, skip_slivers: bool) -> Iterator[tuple[Tensor, Tensor]]:
         """For each tile, the rows drawn within its column and their predicted classes."""

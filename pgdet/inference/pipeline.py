@@ -12,17 +12,18 @@ from torch_geometric.data import Data
 from pgdet.datasets import Scenes
 from pgdet.errors import InputError
 from pgdet.models import ObjectClasses
-from pgdet.transforms import RandomTransform
 
 # The gin scopes of a user's scans and of a benchmark, for the settings in which they differ.
 DETECTION, EVALUATION = "detection", "evaluation"
+
+Step = Callable[[Data, Generator], Data]
 
 
 class Pipeline(abc.ABC):
     """A subclass builds its parts from the current gin bindings."""
 
     model: Any  # a torch module with `classes` and `loss(scenes)`
-    make_augmentation: type[RandomTransform]  # called for training alone, so that weights do not store its bindings
+    criterion: str  # the figure by which one set of weights is better than another
 
     @staticmethod
     @abc.abstractmethod
@@ -30,16 +31,21 @@ class Pipeline(abc.ABC):
         """The classes that a model learns from these scenes."""
 
     @abc.abstractmethod
-    def prepare_training(self, scenes: Scenes) -> None:
-        """Check the training data, and take what the model needs from it."""
+    def training_steps(self) -> list[Step]:
+        """From a scene to what the model's ``loss`` takes. Only training builds them, so weights do not store them."""
+
+    def require_trainable(self, scenes: Scenes) -> None:  # noqa: B027 (most need nothing)
+        """Refuse data that this model cannot learn from."""
+
+    def prepare_training(self, scenes: Scenes) -> None:  # noqa: B027
+        """Take what the model needs to know of the training data as a whole."""
 
     @abc.abstractmethod
-    def example(self, scene: Data, augmentation: RandomTransform, rng: Generator) -> Data:
-        """A scene as the model's ``loss`` takes it."""
+    def evaluate(self, scenes: Scenes, seed: int = 0, doing: str | None = None) -> Any:
+        """Scores for the data's classes, with ``headline``, ``by_class`` and ``counts``. One seed gives one result.
 
-    @abc.abstractmethod
-    def evaluate(self, scenes: Scenes, seed: int = 0, on_scene: Callable[[], None] = lambda: None) -> Any:
-        """Scores for the data's classes, with ``headline``, ``by_class`` and ``counts``. One seed gives one result."""
+        ``doing`` is the title of a progress bar.
+        """
 
     @property
     def device(self) -> torch.device:

@@ -37,3 +37,18 @@ def from_angles(radians: np.ndarray) -> np.ndarray:
     from scipy.spatial.transform import Rotation
 
     return Rotation.from_euler("xyz", radians).as_matrix() if np.isfinite(radians).all() else np.full((3, 3), np.nan)
+
+
+def upright_boxes(
+    centers: np.ndarray, sizes: np.ndarray, rotations: np.ndarray, to_scan: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Boxes (K, 7) in the frame that ``to_scan`` starts from, each with its most upright side as its height, and the
+    angles (K,) by which those sides lean."""
+    scale = np.linalg.norm(to_scan[:3, 0])
+    axes = to_scan[:3, :3] / scale
+    sides, rows = axes.T @ rotations, np.arange(len(centers))
+    order = np.array([(1, 2, 0), (0, 2, 1), (0, 1, 2)])[np.abs(sides[:, 2]).argmax(1)]
+    length, height = sides[rows, :, order[:, 0]], sides[rows, :, order[:, 2]]
+    yaws = np.arctan2(length[:, 1], length[:, 0])
+    boxes = np.column_stack([(centers - to_scan[:3, 3]) @ axes / scale, sizes[rows[:, None], order] / scale, yaws])
+    return boxes, np.arccos(np.abs(height[:, 2]).clip(max=1))

@@ -18,8 +18,10 @@ class Scores:
     ap: np.ndarray  # (thresholds, classes)
     recall: np.ndarray  # (thresholds, classes)
     counts: np.ndarray  # (classes,) true boxes
+    precision: np.ndarray  # (thresholds, classes, RECALLS) the best at that recall or above
 
     counted = "boxes"
+    RECALLS = np.linspace(0, 1, 201)
 
     @property
     def mean_ap(self) -> np.ndarray:
@@ -70,6 +72,13 @@ class AveragePrecision:
         self._labels.append(found)
         self._hits.append(hits)
 
+    def merge(self, other: "AveragePrecision") -> None:
+        """Add the other's scenes after this one's."""
+        self._box_counts += other._box_counts
+        self._scores += other._scores
+        self._labels += other._labels
+        self._hits += other._hits
+
     def compute(self) -> Scores:
         scores, labels, hits = (
             np.concatenate(self._scores),
@@ -77,6 +86,7 @@ class AveragePrecision:
             np.hstack(self._hits),
         )
         ap, recall = np.full((2, len(self.thresholds), len(self._box_counts)), np.nan)
+        curves = np.full((*ap.shape, len(Scores.RECALLS)), np.nan)
         for label in np.flatnonzero(self._box_counts):
             (rows,) = np.nonzero(labels == label)
             ranked = hits[:, rows[np.argsort(-scores[rows], kind="stable")]]
@@ -84,4 +94,6 @@ class AveragePrecision:
             envelope = np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1]
             ap[:, label] = (envelope * ranked).sum(1) / self._box_counts[label]
             recall[:, label] = ranked.sum(1) / self._box_counts[label]
-        return Scores(self.thresholds, ap, recall, self._box_counts.copy())
+            for curve, best, found in zip(curves[:, label], envelope, ranked.cumsum(1), strict=True):
+                curve[:] = np.append(best, 0)[np.searchsorted(found / self._box_counts[label], Scores.RECALLS - 1e-9)]
+        return Scores(self.thresholds, ap, recall, self._box_counts.copy(), curves)

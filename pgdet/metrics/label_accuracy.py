@@ -55,6 +55,10 @@ class LabelAccuracy:
             np.add.at(matrix, (true.numpy()[rows], predicted.numpy()[rows]), 1)
             matrix[0] = 0
 
+    def merge(self, other: "LabelAccuracy") -> None:
+        self._points += other._points
+        self._voxels += other._voxels
+
     def compute(self) -> LabelScores:
         return LabelScores(self._points.copy(), self._voxels.copy(), self.calibration)
 

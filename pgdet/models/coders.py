@@ -1,6 +1,7 @@
 """How a head's outputs stand for a yaw and a size. Each coder owns its decoding and its loss."""
 
 import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -64,6 +65,9 @@ class SizeClusters(torch.nn.Module):
         self.channels = 4 * len(classes)
         self.cluster_weight, self.residual_weight = float(cluster_weight), float(residual_weight)
 
+    def rows(self, names: Sequence[str]) -> list[tuple[str, str]]:
+        return [(name, "size") for name in names] + [(name, f"size {axis}") for name in names for axis in "xyz"]
+
     def decode(self, raw: Tensor, labels: Tensor | None = None) -> Tensor:
         """The size from the likeliest cluster or, for a loss, from that of the true class."""
         logits, residuals = self._split(raw)
@@ -93,6 +97,9 @@ class DirectSizes(torch.nn.Module):
         super().__init__()
         require_positive("DirectSizes", beta=beta)
         self.weight, self.beta = float(weight), beta
+
+    def rows(self, names: Sequence[str]) -> list[tuple[str, str]]:
+        return [("size", axis) for axis in "xyz"]
 
     def decode(self, raw: Tensor, labels: Tensor | None = None) -> Tensor:
         return raw.exp()

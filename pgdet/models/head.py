@@ -45,6 +45,7 @@ class BoxHead(torch.nn.Module):
     ) -> None:
         super().__init__()
         self.heading, self.sizes, self.assigner = HeadingBins(), sizes(classes), Assigner()
+        self.class_names = classes.names
         self.layout = [2, 3, self.heading.channels, self.sizes.channels, len(classes)]
         self.mlp = SharedMLP(in_channels, channels, sum(self.layout), bias=True)
         self.balance = as_balance("BoxHead.objectness_balance", objectness_balance)
@@ -54,6 +55,13 @@ class BoxHead(torch.nn.Module):
     @property
     def predicts_yaw(self) -> bool:
         return self.heading.count > 1
+
+    def output_rows(self) -> tuple[torch.nn.Module, list[tuple[str, str]]]:
+        """The output layer, and for each row what it is about and what it gives of that, for fine-tuning."""
+        rows = [("objectness", "no"), ("objectness", "yes"), *(("centre", axis) for axis in "xyz")]
+        rows += [("heading", f"{row} of {self.heading.channels}") for row in range(self.heading.channels)]
+        rows += self.sizes.rows(self.class_names)
+        return self.mlp.output, rows + [(name, "class") for name in self.class_names]
 
     def forward(self, clusters: Points) -> Proposals:
         raw = self.mlp(clusters.x).to(clusters.pos.dtype)

@@ -63,6 +63,10 @@ class Labeller(torch.nn.Module):
         """(N, classes) logits for a block or a batch of blocks with ``pos`` (N, 3)."""
         return self._logits(self.backbone(Points.of(scenes, 0)).seeds)
 
+    def output_rows(self) -> tuple[torch.nn.Module, list[tuple[str, str]]]:
+        """As :meth:`BoxHead.output_rows`."""
+        return self.output, [(name, "class") for name in self.classes.names]
+
     def weigh_classes(self, counts: Tensor) -> None:
         """Set the loss's class weights from how many training points each class has."""
         self.class_weights.copy_(1 / (1.2 + counts / counts.sum()).log())

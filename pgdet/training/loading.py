@@ -2,34 +2,52 @@
 
 import copy
 import dataclasses
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from torch.utils.data import DataLoader, Dataset, DistributedSampler
 from torch_geometric.data import Batch, Data
 
 from pgdet.datasets import Scenes
+from pgdet.distributed import rank, world_size
 from pgdet.errors import InputError
-from pgdet.inference.pipeline import Pipeline
+from pgdet.inference.pipeline import Step
 from pgdet.training.recipe import Recipe
-from pgdet.transforms import RandomTransform
 
 
 @dataclasses.dataclass
 class Examples(Dataset[Data]):
+    """It holds finished objects, since a worker that is spawned has no gin bindings."""
+
     scenes: Scenes
-    pipeline: Pipeline
-    augmentation: RandomTransform
+    steps: Sequence[Step]
     recipe: Recipe
     seed: int
+
+    def __post_init__(self) -> None:
+        size, parts = self.recipe.batch_size, world_size() * self.recipe.accumulate
+        if size % parts:
+            raise InputError(
+                f"Recipe.batch_size = {size} is that of all processes together, and must be a multiple of "
+                f"{parts}: {world_size()} processes x Recipe.accumulate = {self.recipe.accumulate}"
+            )
 
     def __len__(self) -> int:
         return len(self.scenes) * self.recipe.repeats
 
+    @property
+    def steps_per_epoch(self) -> int:
+        whole, rest = divmod(len(self), self.recipe.batch_size)
+        return max(whole + (rest > 0 and not self.recipe.drop_last), 1)
+
     def __getitem__(self, visit: tuple[int, int]) -> Data:
         epoch, index = visit
-        rng = np.random.default_rng([self.seed, epoch, index])
-        return self.pipeline.example(self.scenes[index % len(self.scenes)], self.augmentation, rng)
+        scene, rng = self.scenes[index % len(self.scenes)], np.random.default_rng([self.seed, epoch, index])
+        for step in self.steps:
+            scene = step(scene, rng)
+        return scene
 
     def __getitems__(self, visits: list[tuple[int, int]]) -> Batch | Exception:
         """A bad file comes back as a value, since torch would wrap a worker's error in its traceback."""
@@ -38,13 +56,16 @@ class Examples(Dataset[Data]):
         except (InputError, OSError) as error:
             return error
 
-    def loader(self, workers: int) -> DataLoader[Data]:
+    def loader(self, workers: int, epoch: int) -> DataLoader[Data]:
+        """This process's share of each batch, in as many parts as are accumulated."""
+        visits = _Visits(self, world_size(), rank(), seed=self.seed)
+        visits.count = math.ceil(min(len(self), self.steps_per_epoch * self.recipe.batch_size) / world_size())
+        visits.set_epoch(epoch)  # Lightning starts the workers before it sets the epoch of a resumed run.
         return DataLoader(
             self,
-            self.recipe.batch_size,
-            sampler=_Visits(self, num_replicas=1, rank=0, seed=self.seed),
+            self.recipe.batch_size // world_size() // self.recipe.accumulate,
+            sampler=visits,
             collate_fn=copy.copy,
-            drop_last=self.recipe.drop_last and len(self) > self.recipe.batch_size,
             num_workers=workers,
             persistent_workers=workers > 0,
         )
@@ -53,5 +74,11 @@ class Examples(Dataset[Data]):
 class _Visits(DistributedSampler[tuple[int, int]]):
     """Shuffled (epoch, index) pairs, which is how workers learn the epoch."""
 
+    count: int
+
+    def __len__(self) -> int:
+        return self.count
+
     def __iter__(self) -> Iterator[tuple[int, int]]:
-        return ((self.epoch, index) for index in super().__iter__())  # type: ignore[misc]
+        order: list[Any] = list(super().__iter__())
+        return ((self.epoch, index) for index in order[: self.count])

@@ -1,41 +1,35 @@
 """A model as Lightning sees it."""
 
-import logging
-from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from lightning import LightningModule
 from torch import Tensor
-from torch_geometric.data import Batch
+from torch.utils.data import DataLoader
+from torch_geometric.data import Batch, Data
 
-from pgdet.datasets import Scenes
 from pgdet.errors import InputError
-from pgdet.inference.pipeline import Pipeline
-from pgdet.training.recipe import Recipe
-
-_log = logging.getLogger(__name__)
+from pgdet.training.loading import Examples
 
 
 class Training(LightningModule):
-    """Minimises the sum of the model's loss terms. After each epoch it calls ``save``, and validates."""
+    """Minimises the sum of the model's loss terms."""
 
-    def __init__(
-        self, pipeline: Pipeline, recipe: Recipe, validation: Scenes | None, save: Callable[[int], None]
-    ) -> None:
+    def __init__(self, model: Any, examples: Examples, workers: int) -> None:
         super().__init__()
-        self.pipeline, self.model = pipeline, pipeline.model
-        self.recipe, self.validation, self.save = recipe, validation, save
+        self.model, self.examples, self.recipe, self.workers = model, examples, examples.recipe, workers
+
+    def train_dataloader(self) -> DataLoader[Data]:
+        return self.examples.loader(self.workers, self.current_epoch)
 
     def configure_optimizers(self) -> Any:
-        recipe = self.recipe
+        recipe, steps = self.recipe, self.examples.steps_per_epoch
+        fused = recipe.precision == "float32"  # Under mixed precision Lightning will not clip for a fused optimiser.
         optimizer = torch.optim.AdamW(
-            self.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
+            self.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, fused=fused
         )
-        steps_per_epoch = self.trainer.estimated_stepping_batches / recipe.epochs
-        scheduler = torch.optim.lr_scheduler.LambdaLR(
-            optimizer, lambda step: recipe.rate_factor(step / steps_per_epoch)
-        )
+        scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: recipe.rate_factor(step / steps))
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
 
     def on_train_epoch_start(self) -> None:
@@ -43,33 +37,37 @@ class Training(LightningModule):
             if isinstance(module, torch.nn.BatchNorm1d):
                 module.momentum = self.recipe.momentum(self.current_epoch)
 
-    def training_step(self, scenes: Batch | Exception) -> Tensor:
+    def training_step(self, scenes: Batch | Exception, number: int) -> Tensor:
         if isinstance(scenes, Exception):
             raise scenes
-        where = f"training stopped in epoch {self.current_epoch + 1}, on the scenes {', '.join(scenes.name)}"
+        # The model's own draws, such as dropout, depend on nothing that came before, so a resumed run repeats them.
+        place = np.random.SeedSequence([self.examples.seed, self.current_epoch, number, self.global_rank])
+        torch.manual_seed(int(place.generate_state(1)[0]))
         try:
-            losses = self.model.loss(scenes)
+            total, losses = self._losses(scenes)
         except InputError as error:
-            raise InputError(f"{where}: {error}") from error
+            names = self._culprits(scenes)
+            where = f"in epoch {self.current_epoch + 1}, on the scene{'s' * (len(names) > 1)} {', '.join(names)}"
+            raise InputError(f"training stopped {where}: {error}") from error
+        terms = {"loss": total, **{f"loss/{name}": term for name, term in losses.items()}}
+        self.log_dict(terms, logger=False, on_step=False, on_epoch=True, sync_dist=True, batch_size=len(scenes))
+        return total
+
+    def _losses(self, scenes: Batch) -> tuple[Tensor, dict[str, Tensor]]:
+        losses = self.model.loss(scenes)
         total = torch.stack(list(losses.values())).sum()
         if not total.isfinite():
             terms = ", ".join(name for name, term in losses.items() if not term.isfinite())
-            raise InputError(f"{where}: the loss is not finite in {terms or 'its sum'}")
-        terms_to_log = {f"loss/{name}": term for name, term in losses.items()}
-        self.log_dict({"loss": total, **terms_to_log}, on_step=False, on_epoch=True, batch_size=len(scenes))
-        return total
+            raise InputError(f"the loss is not finite in {terms or 'its sum'}")
+        return total, losses
 
-    def on_train_epoch_end(self) -> None:
-        done = self.current_epoch + 1
-        for name, tensor in self.model.state_dict().items():
-            if not tensor.isfinite().all():
-                raise InputError(f"training stopped in epoch {done}: {name} is no longer finite, so it was not saved")
-        self.save(done)
-        summary = f"epoch {done}/{self.recipe.epochs}: loss {self.trainer.callback_metrics['loss']:.3f}"
-        if self.validation is not None and (done % self.recipe.validate_every == 0 or done == self.recipe.epochs):
-            self.model.eval()
-            figures = self.pipeline.evaluate(self.validation).headline()
-            self.model.train()
-            self.log_dict({name: 100 * value for name, value in figures.items()})
-            summary += "".join(f", {name} {100 * value:.1f}" for name, value in list(figures.items())[:2])
-        _log.info(summary)
+    @torch.no_grad()
+    def _culprits(self, scenes: Batch) -> list[str]:
+        """The scenes that also fail on their own, or else all."""
+        failing = []
+        for scene in scenes.to_data_list():
+            try:
+                self._losses(Batch.from_data_list([scene]))
+            except InputError:
+                failing.append(scene.name)
+        return list(dict.fromkeys(failing or scenes.name))

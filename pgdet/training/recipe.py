@@ -3,11 +3,13 @@
 import dataclasses
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from pgdet.errors import InputError, require_choice, require_count, require_positive, require_share
 from pgdet.wiring import part
 
 Schedule = Callable[[float, int], float]  # From epochs done and epochs in all, to a factor on the learning rate.
+PRECISIONS: dict[str, Any] = {"float32": "32-true", "bfloat16": "bf16-mixed"}  # in Lightning's words
 
 
 @part()
@@ -50,6 +52,9 @@ class Recipe:
 
     Args:
         repeats: Passes over the data in each epoch.
+        batch_size: The scenes of one optimiser step, over all processes.
+        accumulate: Each process takes its share of a batch in this many parts, to save memory.
+        precision: ``"bfloat16"`` runs the layers in it. Weights and geometry stay in ``"float32"``.
         drop_last: Whether an epoch's last, smaller batch is left out, if it is not the only one.
         schedule: See :data:`Schedule`. Without one the rate is constant.
         norm_momentum: Batch norm's momentum at the start.
@@ -60,6 +65,8 @@ class Recipe:
     epochs: int = 180
     repeats: int = 1
     batch_size: int = 8
+    accumulate: int = 1
+    precision: str = "float32"
     drop_last: bool = False
     learning_rate: float = 0.001
     weight_decay: float = 0.0
@@ -75,6 +82,7 @@ class Recipe:
             epochs=self.epochs,
             repeats=self.repeats,
             batch_size=self.batch_size,
+            accumulate=self.accumulate,
             validate_every=self.validate_every,
         )
         require_positive("Recipe", learning_rate=self.learning_rate)
@@ -84,6 +92,7 @@ class Recipe:
         if self.norm_momentum_half_life is not None:
             require_count("Recipe", norm_momentum_half_life=self.norm_momentum_half_life)
         require_choice("Recipe.drop_last", self.drop_last, (True, False))
+        require_choice("Recipe.precision", self.precision, tuple(PRECISIONS))
         self.rate_factor(0)  # A schedule that cannot be called fails here, not in the first step.
 
     def rate_factor(self, epochs_done: float) -> float:

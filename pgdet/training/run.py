@@ -1,4 +1,4 @@
-"""One training run, from gin files to a folder of results."""
+"""One training run, from a job to a folder of results."""
 
 import contextlib
 import logging
@@ -6,113 +6,111 @@ import sys
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import torch
 from lightning import Trainer
-from lightning.pytorch.callbacks import RichProgressBar
-from lightning.pytorch.loggers import CSVLogger
+from lightning.pytorch.plugins.environments import LightningEnvironment, TorchElasticEnvironment
+from lightning.pytorch.strategies import DDPStrategy
 from lightning.pytorch.utilities.warnings import PossibleUserWarning
 
-from pgdet.datasets import open_dataset
+from pgdet.distributed import local_size, on_each, on_first, world_size
 from pgdet.errors import InputError
-from pgdet.inference.assembly import build_storable, task
-from pgdet.inference.pipeline import usable_device
-from pgdet.io import Weights, write_weights
-from pgdet.io.files import write_whole
-from pgdet.training.loading import Examples
+from pgdet.training.finetuning import start_from
+from pgdet.training.job import Job, Setup
+from pgdet.training.journal import Journal
 from pgdet.training.module import Training
-from pgdet.training.recipe import Recipe
-from pgdet.wiring import Overrides, configured, recording
+from pgdet.training.pace import Pace, ProgressBar
+from pgdet.training.recipe import PRECISIONS, Recipe
+from pgdet.training.record import RunRecord
+from pgdet.training.run_folder import RunFolder, WholeCheckpoints
 
-WEIGHTS_FILE = "weights.safetensors"
+_CPU = torch.device("cpu")
 
 _log = logging.getLogger(__name__)
 
 
-def train(
-    overrides: Overrides,
-    data: str | Path,
-    out: str | Path,
-    split: str = "train",
-    seed: int = 0,
-    device: str = "cpu",
-    workers: int = 0,
-    **hints: str | None,
-) -> Path:
-    """Train from scratch into the new or empty folder ``out``. Returns the path of the weights.
+def train(job: Job, out: Path, device: torch.device = _CPU, workers: int = 0, resume: bool = False) -> Setup:
+    """Train into the new or empty folder ``out``. With ``resume``, go on with the same job's run if it is there."""
+    folder = RunFolder(out)
+    on_first(lambda: folder.earlier_record(resume))  # Before the data is read, which may take a while.
+    setup = Setup.of(job)
+    scenes, epochs = setup.examples.scenes, setup.examples.recipe.epochs
+    _log.info("training on %s; %s", scenes.description, "no validation" if setup.validation is None else "validating")
+    record = RunRecord.of(job, setup, device)
 
-    These are replaced after each epoch. ``config.gin`` repeats the run, and ``metrics.csv`` has the loss
-    terms and, where the data has a validation split, the scores.
-    """
-    out, target = Path(out), usable_device(device)
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} is already there, and a run never overwrites anything. Choose another --out")
+    with contextlib.ExitStack() as exits:
+        on_first(lambda: exits.enter_context(folder.claimed(record, resume)))
+        record = on_first(lambda: RunRecord.read(folder.record))
+        done, *others = on_each(folder.epochs_done)
+        if set(others) - {done}:
+            raise InputError(f"{out}: the machines see other checkpoints there. To resume, they must share the folder")
+        if done:
+            _log.info("%s has %d of %d epochs", out, done, epochs)
+        if done < epochs:
+            if not done:
+                _initialise(setup, record)
+            start = f"fine-tuned from {Path(record.start_weights).name}" if record.start_weights else "trained"
+            _fit(setup, folder, f"{start} on {scenes.description}; seed {job.seed}", device, workers, resumed=done > 0)
+    return setup
 
-    with configured(overrides), recording() as everything:
-        scenes = open_dataset(data, split, **hints)
-        validation = open_dataset(data, "val", **hints) if scenes.has_validation and split == "train" else None
-        torch.manual_seed(seed)
-        pipeline, bindings = build_storable(task().classes_of(scenes))
-        recipe = Recipe()
-        examples = Examples(scenes, pipeline, pipeline.make_augmentation(), recipe, seed)
-    pipeline.prepare_training(scenes)
 
-    def save(epochs_done: int) -> None:
-        origin = f"trained on {scenes.description}; seed {seed}, epoch {epochs_done} of {recipe.epochs}"
-        write_weights(
-            out / WEIGHTS_FILE, Weights(bindings, pipeline.model.classes, pipeline.model.state_dict(), origin)
-        )
+def _initialise(setup: Setup, record: RunRecord) -> None:
+    if record.start_weights:
+        start_from(setup.pipeline.model, Path(record.start_weights), setup.examples.scenes.aliases)
+    setup.pipeline.prepare_training(setup.examples.scenes)
 
-    _log.info("training on %s; %s", scenes.description, "no validation" if validation is None else "validating")
-    with _run_folder(out), _quiet_lightning():
-        write_whole(out / "config.gin", "".join(f"{key} = {value}\n" for key, value in everything.items()).encode())
-        interactive = sys.stderr.isatty()
-        trainer = Trainer(
-            accelerator=target.type,
-            devices=1 if target.type == "cpu" else [target.index or 0],
-            max_epochs=recipe.epochs,
-            gradient_clip_val=recipe.max_gradient_norm,
-            logger=CSVLogger(out, name="", version="", flush_logs_every_n_steps=1),
-            callbacks=[RichProgressBar(console_kwargs={"stderr": True})] if interactive else [],
-            enable_progress_bar=interactive,
-            enable_checkpointing=False,
-            enable_model_summary=False,
-        )
+
+def _fit(setup: Setup, folder: RunFolder, origin: str, device: torch.device, workers: int, resumed: bool) -> None:
+    journal = Journal(folder, setup, pace := Pace(), origin)
+    with _quiet_lightning():
+        trainer = _trainer(setup.examples.recipe, device, [pace, journal, *[ProgressBar(pace)] * sys.stderr.isatty()])
         try:
-            trainer.fit(Training(pipeline, recipe, validation, save), examples.loader(workers))
+            module = Training(setup.pipeline.model, setup.examples, workers)
+            trainer.fit(module, ckpt_path=folder.checkpoint if resumed else None, weights_only=True)
         except SystemExit as stop:  # Lightning's answer to Ctrl-C and to SIGTERM, the latter with status 0.
-            if (out / WEIGHTS_FILE).exists():
-                _log.info("%s holds the last finished epoch", out / WEIGHTS_FILE)
+            if folder.weights.exists():
+                _log.info("--resume goes on from %s, the last finished epoch", folder.weights)
             raise KeyboardInterrupt from stop
-    return out / WEIGHTS_FILE
+        finally:
+            with contextlib.suppress(OSError):  # All is flushed, unless a full disk has stopped the run already.
+                journal.close()
 
 
-@contextlib.contextmanager
-def _run_folder(out: Path) -> Iterator[None]:
-    """A run that ends before its first weights leaves nothing, so the same command can be tried again."""
-    existed = out.exists()
-    out.mkdir(parents=True, exist_ok=True)
-    try:
-        yield
-    finally:
-        if not (out / WEIGHTS_FILE).exists():
-            for name in "config.gin", "metrics.csv", "hparams.yaml":
-                (out / name).unlink(missing_ok=True)
-            if not existed and not any(out.iterdir()):
-                out.rmdir()
+def _trainer(recipe: Recipe, device: torch.device, callbacks: list[Any]) -> Trainer:
+    alone = world_size() == 1
+    return Trainer(
+        accelerator=device.type,
+        devices=[device.index or 0] if alone and device.type != "cpu" else local_size(),
+        num_nodes=world_size() // local_size(),
+        # A stage has no gradient in a batch where it finds nothing to learn from.
+        strategy="auto" if alone else DDPStrategy(find_unused_parameters=True),
+        plugins=[WholeCheckpoints(), LightningEnvironment() if alone else TorchElasticEnvironment()],
+        use_distributed_sampler=False,
+        precision=PRECISIONS[recipe.precision],
+        max_epochs=recipe.epochs,
+        accumulate_grad_batches=recipe.accumulate,
+        gradient_clip_val=recipe.max_gradient_norm,
+        callbacks=callbacks,
+        logger=False,
+        enable_progress_bar=sys.stderr.isatty(),
+        enable_checkpointing=False,
+        enable_model_summary=False,
+    )
 
 
 @contextlib.contextmanager
 def _quiet_lightning() -> Iterator[None]:
     """Its tips concern settings that pgdet has chosen, and that users cannot act on."""
-    logger = logging.getLogger("lightning.pytorch")
-    level = logger.level
-    logger.setLevel(logging.WARNING)
+    levels = {logger: logger.level for logger in map(logging.getLogger, ("lightning.pytorch", "lightning.fabric"))}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", PossibleUserWarning)
-        warnings.filterwarnings("ignore", "Experiment logs directory")
+        warnings.filterwarnings("ignore", "Experiment logs directory|.*find_unused_parameters=True")
         warnings.filterwarnings("ignore", category=FutureWarning, module="lightning")
         try:
+            for logger in levels:
+                logger.setLevel(logging.WARNING)
             yield
         finally:
-            logger.setLevel(level)
+            for logger, level in levels.items():
+                logger.setLevel(level)

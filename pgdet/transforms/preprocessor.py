@@ -60,7 +60,7 @@ class Preprocessor(RandomTransform):
             scene.height = scene.pos[:, 2:] - floor
         return scene
 
-    def add_features(self, scene: Data) -> Data:
+    def add_features(self, scene: Data, rng: Generator | None = None) -> Data:
         """The second half: ``color`` and ``height`` become ``x``."""
         scene, columns = copy.copy(scene), [scene.pos[:, :0]]
         if self.color:

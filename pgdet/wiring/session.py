@@ -50,10 +50,24 @@ def configured(overrides: Overrides, stored: Mapping[str, str] | None = None) ->
     The caller's own gin state is neither read nor changed. Whatever goes wrong is an :class:`InputError`,
     and so is a binding of the user's that no part has used by the end of the block.
     """
+    with _parsed(overrides, stored or {}) as effects:
+        _require_macros()
+        yield
+        effects.check()
+
+
+def binds_any(overrides: Overrides, *settings: str) -> bool:
+    """Whether the overrides set one of these of pgdet's parts, each as ``Part.argument``."""
+    with _parsed(overrides, {}):
+        return any(str(key).removeprefix("pgdet.") in settings for key in state.bindings())
+
+
+@contextlib.contextmanager
+def _parsed(overrides: Overrides, stored: Mapping[str, str]) -> Iterator[Effects]:
     paths = [locate(file) for file in overrides.files]
     folders = [*(path.parent for path in paths), SHIPPED]
     with state.set_aside(folders), _as_input_error():
-        bind_stored(stored or {})
+        bind_stored(stored)
         effects = Effects.watch()
         for path in paths:
             with _as_input_error(f"{path}: "):
@@ -63,9 +77,7 @@ def configured(overrides: Overrides, stored: Mapping[str, str] | None = None) ->
             with _as_input_error(f"--gin_param {param!r}: "):
                 gin.parse_config(param)
                 effects.note_param(param)
-        _require_macros()
-        yield
-        effects.check()
+        yield effects
 
 
 def _require_macros() -> None:
