@@ -32,6 +32,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         report(error)
         return 1
+    except RuntimeError as error:
+        if args.traceback or not str(error).startswith("DataLoader worker"):
+            raise
+        report(InputError("a worker process was killed, perhaps for lack of memory. Try fewer --workers"))
+        return 1
     except KeyboardInterrupt:
         print("pgdet: interrupted", file=sys.stderr)
         return 130

@@ -27,6 +27,7 @@ class Manifest:
     splits: dict[str, list[str]]  # the benchmark's lists, whether or not all of their scenes are here
     scenes: list[str] | None = None  # None until all have been tried
     unreadable: dict[str, str] = dataclasses.field(default_factory=dict)  # why each failed
+    unaligned: list[str] = dataclasses.field(default_factory=list)  # scans without ScanNet's axisAlignment
     format_version: int = FORMAT_VERSION
 
     @classmethod
@@ -46,6 +47,14 @@ class Manifest:
 
 def scene_path(folder: Path, name: str) -> Path:
     return folder / "scenes" / f"{name}.safetensors"
+
+
+def is_whole(folder: Path, name: str) -> bool:
+    try:
+        with safetensors.safe_open(scene_path(folder, name), "np"):
+            return True
+    except (OSError, safetensors.SafetensorError):
+        return False
 
 
 def write_scene(folder: Path, scene: Data) -> None:
@@ -74,9 +83,11 @@ class PreparedScenes(Scenes):
         self.names = [name for name in listed if name in present]
         count = f"{len(self)}" if len(self) == len(listed) else f"only {len(self)} of {len(listed)}"
         self.description = f"{manifest}, {f'{split} split of' if split in manifest.splits else 'all'} {count} scenes"
+        if unaligned := len(set(self.names) & set(manifest.unaligned)):
+            self.description += f", {unaligned} of them not aligned"
 
     def get(self, index: int) -> Data:
         path = scene_path(self.folder, self.names[index])
-        with reading(path, "a prepared scene"):
+        with reading(path, "a prepared scene, which `pgdet prepare` would mend"):
             arrays = safetensors.numpy.load_file(path)
             return labelled_scene(self.names[index], color=arrays.pop("color") / np.float32(255), **arrays)

@@ -1,7 +1,6 @@
 """ScanNet v2 as it is downloaded."""
 
 import csv
-import logging
 import re
 from pathlib import Path
 
@@ -17,8 +16,6 @@ from pgdet.io.tables import ENCODING
 
 _LABEL_TABLE = "scannetv2-labels.combined.tsv"
 _SCAN = "scene[0-9][0-9][0-9][0-9]_[0-9][0-9]"
-
-_log = logging.getLogger(__name__)
 
 
 class RawScanNet(ScanNet):
@@ -45,6 +42,8 @@ class RawScanNet(ScanNet):
             }
         self.splits = {split: listed_scans(path) for split, path in split_lists(homes, len(self), "--meta").items()}
         self.label_version = "v2"
+        described = {name: path for name in self.names if (path := self.folder / name / f"{name}.txt").is_file()}
+        self.unaligned = [name for name, path in described.items() if b"axisAlignment" not in path.read_bytes()]
 
     def get(self, index: int) -> Data:
         name = self.names[index]
@@ -85,5 +84,4 @@ def _alignment(path: Path) -> np.ndarray:
     with reading(path, "a scan's description"):
         if line := re.search(r"^axisAlignment\s*=(.*)", path.read_text(encoding=ENCODING), re.MULTILINE):
             return np.array(line[1].split(), float).reshape(4, 4)
-    _log.warning("%s has no axisAlignment, as in ScanNet v1, so its boxes follow the scan's own axes", path)
     return np.eye(4)

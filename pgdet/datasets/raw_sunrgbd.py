@@ -45,7 +45,8 @@ class RawSunRGBD(SunRGBD):
         self.names = [f"{number:06d}" for number in range(1, len(self.frames) + 1)]
         with reading(self.metadata, "SUN RGB-D's metadata"):
             folders = [_relative(frame["depthpath"]).parents[1] for frame in self.frames]
-        self.splits = {}
+        self.splits: dict[str, list[str]] = {}
+        self.unaligned: list[str] = []
         for split, paths in zip(("train", "val"), read_mat(split_file, "alltrain", "alltest"), strict=True):
             listed = set(map(_relative, np.atleast_1d(paths)))
             self.splits[split] = [name for name, each in zip(self.names, folders, strict=True) if each in listed]

@@ -30,8 +30,8 @@ class ToolboxBox(NamedTuple):
 
 
 def sunrgbd_scene(name: str, points: np.ndarray, objects: Iterable[ToolboxBox]) -> Data:
-    """Objects of other than the ten classes get no box."""
-    kept = [each for each in objects if each.classname in _LABELS]
+    """Objects of other than the ten classes, or with no orientation, get no box."""
+    kept = [each for each in objects if each.classname in _LABELS and np.size(each.orientation) >= 2]
     boxes = [
         [*centroid, *(2 * abs(coeffs[side]) for side in (1, 0, 2)), math.atan2(orientation[1], orientation[0])]
         for _, centroid, coeffs, orientation in kept

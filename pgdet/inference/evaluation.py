@@ -45,7 +45,7 @@ def summarise(runs: Sequence[Scores | LabelScores], names: Sequence[str]) -> dic
     figures = {name: [100 * float(run.headline()[name]) for run in runs] for name in runs[0].headline()}
     classes = {
         names[label]: {runs[0].counted: int(counts[label]), **{name: float(row[label]) for name, row in means.items()}}
-        for label in np.flatnonzero(counts)
+        for label in np.flatnonzero(counts).tolist()
     }
     return {
         **{name: float(np.mean(values)) for name, values in figures.items()},

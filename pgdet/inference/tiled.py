@@ -10,8 +10,6 @@ from torch import Tensor
 from pgdet.boxes import nms, turn
 from pgdet.inference.detection import DetectionPipeline
 from pgdet.survey import Room, Tile, Tiling, even_out
-from pgdet.survey.orientation import wall_yaw
-from pgdet.survey.patches import Patches
 from pgdet.transforms.base import take_points
 
 _SLACK = 0.3  # metres. Two tiles may each put an object on the other's side of their border.
@@ -26,14 +24,14 @@ class Found(NamedTuple):
 def detect_in_tiles(pipeline: DetectionPipeline, tiling: Tiling, room: Room, min_score: float, rng: Generator) -> Found:
     """Best first, in the frame of the room's scene."""
     tiles = tiling(room)
-    parts = [_detect(pipeline, room, tile, len(tiles) == 1, min_score, rng) for tile in tiles]
+    parts = [_detect(pipeline, room, tile, min_score, rng) for tile in tiles]
     if len(tiles) == 1:
         return parts[0]
 
     boxes, scores, labels = map(torch.cat, zip(*parts, strict=True))
     home = np.arange(len(tiles)).repeat([len(part.boxes) for part in parts])
     rules, kept = pipeline.postprocessor, torch.zeros(len(boxes), dtype=torch.bool)
-    for number, tile in enumerate(tiles):  # A box meets only its neighbours, so the work grows as the area does.
+    for number, tile in enumerate(tiles):  # Suppression is quadratic, so each box meets only its neighbours.
         near = torch.from_numpy(np.flatnonzero(tile.owns(boxes.numpy(), _SLACK + tiling.margin)))
         groups = labels[near] if rules.within_class or rules.every_class else None
         survivors = near[nms(boxes[near], scores[near], rules.max_overlap, groups, measure=rules.measure)].numpy()
@@ -43,13 +41,9 @@ def detect_in_tiles(pipeline: DetectionPipeline, tiling: Tiling, room: Room, min
     return Found(boxes[order], scores[order], labels[order])
 
 
-def _detect(
-    pipeline: DetectionPipeline, room: Room, tile: Tile, alone: bool, min_score: float, rng: Generator
-) -> Found:
+def _detect(pipeline: DetectionPipeline, room: Room, tile: Tile, min_score: float, rng: Generator) -> Found:
     scene = even_out(take_points(room.scene, tile.rows), pipeline.preprocessor.points, rng)
-    yaw = 0.0
-    if not pipeline.model.head.predicts_yaw:  # Wings of a building may lie at an angle, so each tile has its own.
-        yaw = room.wall_yaw if alone else wall_yaw(Patches.of(scene.pos.numpy()))
+    yaw = 0.0 if pipeline.model.head.predicts_yaw else tile.wall_yaw
     if yaw:
         scene.pos = turn(scene.pos, torch.tensor(-yaw))
     boxes, scores, labels = pipeline.detect(scene, rng)

@@ -21,11 +21,11 @@ _SPELLINGS = {
     "height": "height h dz sizez",
     "roll": "roll rotationx rotx rx",
     "pitch": "pitch rotationy roty ry",
-    "yaw": "yaw heading angle rotation rotationz rotz rz",
+    "yaw": "yaw heading angle rotation rotationz rotz rz yawangle headingangle theta orientation",
 }
 _NEEDED = "class", "x", "y", "z", "length", "width", "height"
 _ANGLES = "roll", "pitch", "yaw"
-_UNIT_SUFFIX = re.compile(r"(?i)[ _-](m|cm|mm)$|[ _-]?(deg|rad)[a-z]*$")
+_NO_ANGLES = re.compile(r"|.*(id|index|no|number|count|score|confidence|volume|points|floor|room)")
 _HEAD_LINES = 50
 
 
@@ -34,9 +34,10 @@ def is_box_table(path: Path) -> bool:
     suffix = path.suffix.lower()
     if suffix not in (".csv", ".tsv", ".txt") or not path.stat().st_size:
         return False
-    errors = "replace" if suffix == ".txt" else "strict"  # It may be anyone's notes.
-    with reading(path, "a table"), path.open(encoding=ENCODING, errors=errors) as file:
-        return _header(list(itertools.islice(file, _HEAD_LINES))) is not None
+    # Whatever its encoding: it may be anyone's notes, and reading it as boxes refuses all but UTF-8.
+    with path.open(encoding=ENCODING, errors="ignore") as file:
+        lines = [line.replace("\0", "")[:1000] for line in itertools.islice(file, _HEAD_LINES)]
+    return _header(lines) is not None
 
 
 def read_box_table(path: Path) -> list[ScanLabels]:
@@ -51,7 +52,8 @@ def read_box_table(path: Path) -> list[ScanLabels]:
         for number, cells in enumerate(split_rows(lines[start + 1 :], delimiter), start + 2):
             if any(cells[len(titles) :]):
                 raise InputError(f"line {number} has more cells than the header. Is {delimiter!r} within a cell?")
-            if any(cells) and cells != repeated and not cells[0].startswith("#"):
+            if any(cells) and cells != repeated and not (cells[0].startswith("#") and not any(map(is_number, cells))):
+                _require_no_other_angle(titles, places, cells)
                 rows[number] = {column: (cells[place:] or [""])[0] for column, place in places.items()}
 
         numeric = [column for column in (*_NEEDED[1:], *_ANGLES) if column in places]
@@ -63,6 +65,7 @@ def read_box_table(path: Path) -> list[ScanLabels]:
             np.array([row[6:] for row in values.values()]),
         )
 
+        by_axes = column_name(titles[places["height"]]).endswith("z")
         boxes: dict[str, list[StoredBox]] = {} if "scan" in places else {path.stem: []}
         for number, row in rows.items():
             if not (scan := row.get("scan", path.stem)):
@@ -72,7 +75,9 @@ def read_box_table(path: Path) -> list[ScanLabels]:
                 center, size, angles = values[number].reshape(3, 3)
                 place = f"{path}, line {number}"
                 own.append(
-                    StoredBox(class_name(row["class"]), center, size, from_angles(angles * radians), place, True)
+                    StoredBox(
+                        class_name(row["class"]), center, size, from_angles(angles * radians), place, True, by_axes
+                    )
                 )
     return [ScanLabels(scan, own, path) for scan, own in boxes.items()]
 
@@ -88,7 +93,7 @@ def _header(lines: list[str]) -> tuple[int, str, list[str]] | None:
 
 def _columns_named(title: str) -> dict[str, int]:
     """The column that a title means, if any, and how far down its spellings the title is."""
-    name = column_name(_UNIT_SUFFIX.sub("", title))
+    name = column_name(title)
     return {column: words.split().index(name) for column, words in _SPELLINGS.items() if name in words.split()}
 
 
@@ -104,20 +109,28 @@ def _places(titles: list[str]) -> dict[str, int]:
     return places
 
 
+def _require_no_other_angle(titles: list[str], places: dict[str, int], cells: list[str]) -> None:
+    for place, (title, cell) in enumerate(zip(titles, cells, strict=False)) if "yaw" not in places else ():
+        if place not in places.values() and is_number(cell) and not _NO_ANGLES.fullmatch(column_name(title)):
+            raise InputError(f"it has no column yaw_deg or yaw_rad. If {title} is that, rename it, and else remove it")
+
+
 def _numbers(number: int, row: dict[str, str], numeric: list[str]) -> np.ndarray:
     if not row["class"]:
         raise InputError(f"line {number} names no class")
     for column in numeric:
-        if not is_number(row[column]):
+        if not is_number(row[column]) and (row[column] or column not in _ANGLES):
             raise InputError(f"line {number}: {column} must be a number, not {row[column]!r}")
-    return np.array([row.get(column, "0").replace(",", ".") for column in (*_NEEDED[1:], *_ANGLES)], float)
+    return np.array([(row.get(column) or "0").replace(",", ".") for column in (*_NEEDED[1:], *_ANGLES)], float)
 
 
 def _radians_per_unit(titles: str, angles: np.ndarray) -> float:
     largest = np.nan_to_num(np.abs(angles)).max(initial=0)
-    if re.search("(?i)rad", titles):
+    if re.search("(?i)(?<!g)rad", titles):
+        if largest > 2 * math.tau:
+            raise InputError(f"its header says radians, but an angle is {largest:g}")
         return 1.0
-    if re.search("(?i)deg|°", titles) or largest > math.tau + 0.01:
+    if re.search("(?i)deg|grad|°", titles) or largest > math.tau + 0.01:
         return math.pi / 180
     if largest and not (angles % 1).any():
         raise InputError(f"angles of at most {largest:g} may be degrees or radians. Name the column yaw_deg or yaw_rad")

@@ -1,6 +1,7 @@
 """labelCloud's JSON: a file for each scan, and ``_classes.json`` with the classes and the format."""
 
 import math
+import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,8 +20,8 @@ _SIDES = "length", "width", "height"
 
 
 def holds_labels(path: Path) -> bool:
-    """Also of a file that a correction has left malformed."""
-    return path.is_file() and b'"objects":' in path.read_bytes().lower().translate(None, b"\0 ")
+    """Whether it lists a box, even if a correction has left it malformed."""
+    return path.is_file() and re.search(rb'"objects":\[(?!\])', _bare(path)) is not None
 
 
 def read_labelcloud(folder: Path) -> list[ScanLabels]:
@@ -73,9 +74,14 @@ def _content(path: Path) -> dict[str, Any]:
     return content if isinstance(content, dict) else {}
 
 
+def _bare(path: Path) -> bytes:
+    return path.read_bytes().lower().translate(None, b"\0 \t\r\n")
+
+
 def _label_files(folder: Path) -> dict[Path, dict[str, Any]]:
-    contents = {path: _content(path) for path in sorted(folder.glob("[!.]*.[jJ][sS][oO][nN]"))}
-    return {path: content for path, content in contents.items() if "objects" in content}
+    """Other programs' files may lie there too, and need not be sound JSON."""
+    paths = [path for path in sorted(folder.glob("[!.]*.[jJ][sS][oO][nN]")) if b'"objects":' in _bare(path)]
+    return {path: content for path in paths if "objects" in (content := _content(path))}
 
 
 def _format(folder: Path, files: dict[Path, dict[str, Any]]) -> str:

@@ -17,7 +17,14 @@ class StoredBox:
     size: np.ndarray  # (3,)
     rotation: np.ndarray  # (3, 3) the directions of its sides, as columns
     place: str  # where it stands, for messages
-    from_upright: bool = False  # whether `rotation` starts from the upright axes, and not the scan's
+    turns_about_up: bool = False  # whether the z of `rotation` is the up axis, and not the scan's z
+    sized_by_axes: bool = False  # whether `size` runs along the scan's x, y and z all the same
+
+    def in_scan(self, upright_axes: np.ndarray) -> np.ndarray:
+        """The directions of its sides in the scan's axes."""
+        if not self.turns_about_up:
+            return self.rotation
+        return upright_axes @ self.rotation @ (upright_axes.T if self.sized_by_axes else np.eye(3))
 
 
 @dataclasses.dataclass(frozen=True)

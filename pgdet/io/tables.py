@@ -11,7 +11,7 @@ from pgdet.io.files import reading
 ENCODING = "utf-8-sig"
 DELIMITERS = (";", "\t", ",", "|", " ")
 
-_NUMBER = re.compile(r"[-+]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[-+]?\d+)?|nan(\(\w+\))?|inf)", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _WITH_THOUSANDS = re.compile(r"[-+]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?")
 
@@ -39,8 +39,8 @@ def require_ungrouped(cells: Iterable[str]) -> None:
 
 
 def column_name(cell: str) -> str:
-    """A header's cell in lower case, without a unit in brackets, and with only its letters and digits."""
-    return re.sub(r"[(\[].*|[^a-z0-9]", "", cell.lower())
+    """A header's cell in lower case, without its unit, and with only its letters and digits."""
+    return re.sub(r"[(\[].*|[ _/-](m|cm|mm|ft)$|(deg|degrees|rad|radians)$|[^a-z0-9]", "", cell.lower().strip())
 
 
 def decimal_mark(numbers: Iterable[str]) -> str:
@@ -57,6 +57,6 @@ def decimal_mark(numbers: Iterable[str]) -> str:
 
 
 def read_names(path: Path) -> list[str]:
-    """The distinct lines of a list, in order."""
+    """The distinct lines of a list, sorted."""
     with reading(path, "a list of names"):
         return sorted({line.strip() for line in path.read_text(encoding=ENCODING).splitlines()} - {""})

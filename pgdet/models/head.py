@@ -56,7 +56,7 @@ class BoxHead(torch.nn.Module):
     def predicts_yaw(self) -> bool:
         return self.heading.count > 1
 
-    def output_rows(self) -> tuple[torch.nn.Module, list[tuple[str, str]]]:
+    def output_rows(self) -> tuple[torch.nn.Module | None, list[tuple[str, str]]]:
         """The output layer, and for each row what it is about and what it gives of that, for fine-tuning."""
         rows = [("objectness", "no"), ("objectness", "yes"), *(("centre", axis) for axis in "xyz")]
         rows += [("heading", f"{row} of {self.heading.channels}") for row in range(self.heading.channels)]

@@ -5,21 +5,13 @@ import math
 
 import numpy as np
 
-from pgdet.errors import InputError, require_choice
+from pgdet.errors import require_choice
 from pgdet.survey.orientation import UNNOTICED_TURN, UPRIGHT_AXES, tipping
 from pgdet.survey.patches import Patches
 from pgdet.survey.storey import METRES_PER_UNIT, Storey
+from pgdet.survey.up_axis import UnsettledFrameError, settle_up
 
-# In points of `Storey.likeness`: how far each axis must lead, and what counts against a rare choice.
-_LEAD = {"z": 0.5, "y": 1.25, "x": 1.25}
-_RARE = 1.5
-# In points of `Storey.uprightness`: above the first a scan is as stored, and below the second it is upside down.
-_UPRIGHT, _UPSIDE_DOWN = -0.8, -1.5
-_LEAST_FLAT_SHARE = 0.25
-
-
-class UnsettledFrameError(InputError):
-    """The points do not show the up axis or the unit."""
+_UNNOTICED_DROP = 0.5  # metres from one end of a storey to the other
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,7 +44,7 @@ class Frame:
     def __str__(self) -> str:
         tilt = math.degrees(math.acos(self.vertical[2]))
         words = f"{self.up} up{' (assumed)' * self.up_assumed}, in {self.unit}{' (assumed)' * self.unit_assumed}"
-        return words + f", levelled by {tilt:.0f} degrees" * (tilt > 0)
+        return words + f", levelled by {tilt:.2g} degrees" * (tilt > 0)
 
 
 def spelt_out(up: str | None, unit: str | None) -> tuple[str | None, str | None]:
@@ -67,13 +59,13 @@ def settle_frame(pos: np.ndarray, up: str | None, unit: str | None) -> tuple[Fra
     """Take what is given, and settle the rest from the points. Also returns their patches, with ``up`` as +z."""
     assumed, storey = (up is None, unit is None), None
     patches = Patches.of(pos, None if up in (None, "z") else UPRIGHT_AXES[str(up)])
-    if up is None and patches.areas @ patches.flat > _LEAST_FLAT_SHARE * patches.areas.sum():
-        up, storey = _settle_up(patches, unit)
+    if up is None:
+        up, storey = settle_up(pos, patches, unit)
         if up != "z":  # Cut afresh, so that the result does not depend on how the axes were stored.
             patches, storey = Patches.of(pos, UPRIGHT_AXES[up]), None
-    if up is None or not len(patches):
-        if up is None or unit is None:
-            raise UnsettledFrameError("the points form no surfaces to show a floor. Give --up and --unit")
+    if not len(patches):
+        if unit is None:
+            raise UnsettledFrameError("the points form no surfaces to show a room's height. Give --unit")
         return Frame(up, unit), patches
 
     storey = storey or Storey.of(patches, "z")
@@ -82,24 +74,10 @@ def settle_frame(pos: np.ndarray, up: str | None, unit: str | None) -> tuple[Fra
             f"with {up} up the scan is {storey.height:.3g} high, which does not settle its unit. "
             f"Give --unit ({', '.join(METRES_PER_UNIT)}){', and --up if that is wrong' * assumed[0]}"
         )
-    vertical = Frame.vertical
-    if storey.vertical is not None and storey.vertical[2] < math.cos(UNNOTICED_TURN):
+    vertical, metres_long = Frame.vertical, max(storey.length * METRES_PER_UNIT[unit], 1)
+    if storey.vertical is not None and storey.vertical[2] < math.cos(
+        min(UNNOTICED_TURN, _UNNOTICED_DROP / metres_long)
+    ):
         x, y = storey.vertical[:2].round(3).tolist()
         vertical = x, y, math.sqrt(1 - x * x - y * y)
     return Frame(up, unit, vertical, *assumed), patches
-
-
-def _settle_up(patches: Patches, unit: str | None) -> tuple[str, Storey]:
-    storeys = {axis: Storey.of(patches, axis) for axis in _LEAD}
-    scores = {axis: storey.likeness(unit) - _RARE * (axis == "x") for axis, storey in storeys.items()}
-    best, second, _ = sorted(scores, key=scores.__getitem__, reverse=True)
-    storey = storeys[best]
-    if storey.vertical is None:
-        raise UnsettledFrameError("no level surfaces show which way is up. Give --up")
-    if scores[best] - scores[second] < _LEAD[best] + _RARE * (storey.uprightness < _UPRIGHT):
-        raise UnsettledFrameError(f"the points do not settle whether {best} or {second} is up. Give --up")
-    if storey.uprightness > _UPRIGHT:
-        return best, storey
-    if storey.uprightness > _UPSIDE_DOWN:
-        raise UnsettledFrameError(f"the points do not settle whether {best} or -{best} is up. Give --up")
-    return f"-{best}", storey

@@ -1,6 +1,7 @@
 """A scan as a few thousand bits of surface. They depend on neither its unit nor its density, and omit strays."""
 
 import dataclasses
+import functools
 
 import numpy as np
 
@@ -11,6 +12,7 @@ _PROBE, _SAMPLE, _DENSE_SAMPLE, _LARGEST_SAMPLE = 1000, 16_000, 150_000, 4_000_0
 _ACROSS_THICKNESS = 10  # patches across a scan's thinnest direction, which is about a room's height
 _POINTS_PER_COLUMN = 24
 _LEAST_POINTS = 4
+_GAP, _STRAY_SHARE = 3, 0.05  # patches that part an island from the rest, and the most that such things make up
 _FLATNESS = 0.06  # the most variance across a flat patch, as a share of that along it
 
 
@@ -20,12 +22,13 @@ class Patches:
     normals: np.ndarray  # (M, 3), of either sign
     areas: np.ndarray  # (M,)
     flat: np.ndarray  # (M,)
+    counts: np.ndarray  # (M,) of points
     size: float  # the side of the cube that each was cut from
 
     @classmethod
-    def of(cls, pos: np.ndarray, axes: np.ndarray | None = None) -> "Patches":
+    def of(cls, pos: np.ndarray, axes: np.ndarray | None = None, seed: int = 0) -> "Patches":
         """Of the points as they are, or as :meth:`seen_along` the axes."""
-        rng = np.random.default_rng(0)
+        rng = np.random.default_rng(seed)
 
         def draw(count: float) -> np.ndarray:
             drawn = _draw(pos, int(count), rng).astype(np.float64, copy=False)
@@ -37,17 +40,17 @@ class Patches:
         reach = 3 * np.sort(distances)[len(probe) * 95 // 100]
         probe = probe[distances <= reach] - middle
         along_axes = np.sort(probe @ np.linalg.eigh(np.cov(probe.T, ddof=0))[1], axis=0)
-        thickness, width, length = along_axes[-len(probe) // 50] - along_axes[len(probe) // 50]
+        thickness, width, length = 1.1 * (along_axes[-len(probe) // 20] - along_axes[len(probe) // 20])
         if not width * length > 0:
-            return cls(np.empty((0, 3)), np.empty((0, 3)), np.empty(0), np.empty(0, bool), 1.0)
+            return cls(np.empty((0, 3)), np.empty((0, 3)), np.empty(0), np.empty(0, bool), np.empty(0), 1.0)
 
         size = max(thickness / _ACROSS_THICKNESS, length * 1e-4)
         wanted = np.clip(_POINTS_PER_COLUMN * length * width / size**2, _SAMPLE, _LARGEST_SAMPLE)
         size = max(size, np.sqrt(_POINTS_PER_COLUMN * length * width / min(wanted, len(pos))))
         sample = draw(max(wanted, _DENSE_SAMPLE * dense)) - middle
         near = np.einsum("ij,ij->i", sample, sample) <= reach**2
-        centers, normals, areas, flat = _fit_planes(sample.compress(near, axis=0) / size)
-        return cls(centers * size + middle, normals, areas, flat, float(size))
+        centers, normals, areas, flat, counts = _fit_planes(sample.compress(near, axis=0) / size)
+        return cls(centers * size + middle, normals, areas, flat, counts, float(size))._without_islands()
 
     def __len__(self) -> int:
         return len(self.pos)
@@ -59,8 +62,49 @@ class Patches:
     def span(self, axis: int) -> np.ndarray:
         """The least and greatest coordinate, leaving aside a hundredth of the area at each end."""
         order = self.pos[:, axis].argsort()
-        below = self.areas[order].cumsum()
+        below = self._solid_areas[order].cumsum()
         return self.pos[order[np.searchsorted(below, below[-1] * np.array([0.01, 0.99]))], axis]
+
+    def floor_and_top(self) -> np.ndarray:
+        """The :meth:`span` of z, but from and to a large level plane where only a little lies beyond one, such as
+        reflections or the ground outside."""
+        order = self.pos[:, 2].argsort()
+        heights, ends = self.pos[order, 2], self.span(2)
+        level = np.append(0, (self.areas * (self.flat & (np.abs(self.normals[:, 2]) > 0.9)))[order].cumsum())
+        below, above = np.searchsorted(heights, heights + np.array([[-0.4], [0.4]]) * self.size)
+        in_plane = level[above] - level[below]
+        (planes,) = np.nonzero((in_plane > 0.4 * in_plane.max()) & (in_plane > 0.03 * self.areas.sum()))
+        if len(planes):
+            if self._are_few(order[: below[planes[0]]]):
+                ends[0] = max(ends[0], heights[planes[0]])
+            if self._are_few(order[above[planes[-1]] :]):
+                ends[1] = min(ends[1], heights[planes[-1]])
+        return ends
+
+    def select(self, rows: np.ndarray) -> "Patches":
+        return Patches(
+            self.pos[rows], self.normals[rows], self.areas[rows], self.flat[rows], self.counts[rows], self.size
+        )
+
+    @functools.cached_property
+    def _solid_areas(self) -> np.ndarray:
+        """Rough and sparse patches, as reflections give, count for little."""
+        return self.areas * np.where(self.flat & (self.counts > 5), 1, 0.1)
+
+    def _are_few(self, rows: np.ndarray) -> bool:
+        """By area too, since the far parts of a room have few points."""
+        by_count, by_area = (each[rows].sum() / each.sum() for each in (self.counts, self._solid_areas))
+        return by_count < _STRAY_SHARE and by_area < 4 * _STRAY_SHARE
+
+    def _without_islands(self) -> "Patches":
+        kept = np.ones(len(self), bool)
+        for column in self.pos.T:
+            order = column.argsort()
+            gaps = np.flatnonzero(np.diff(column[order]) > _GAP * self.size) + 1
+            for gap in {*gaps[:8], *gaps[-8:]}:
+                for side in order[:gap], order[gap:]:
+                    kept[side] &= not self._are_few(side)
+        return self if kept.all() else self.select(kept)
 
 
 def _draw(pos: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -81,8 +125,8 @@ def _spread_out(pos: np.ndarray) -> np.ndarray:
     return pos[rows] if len(rows) > 100 else pos
 
 
-def _fit_planes(pos: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The centre, normal, area and flatness of the points in each unit cube that has enough of them."""
+def _fit_planes(pos: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The centre, normal, area, flatness and count of the points in each unit cube that has enough of them."""
     order, starts, counts = group_by_cell(pos, 1.0)
     x, y, z = pos.take(order, axis=0).T
     sums = np.array([np.add.reduceat(each, starts) for each in (x, y, z, x * x, y * y, z * z, x * y, x * z, y * z)])
@@ -102,4 +146,5 @@ def _fit_planes(pos: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np
     normals = np.einsum("mij,mj->mi", adjugate, adjugate[np.arange(len(largest)), largest])
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     flat = (xx * a + xy * d + xz * e) * (xx + yy + zz) < _FLATNESS * spread**2 * 2
-    return np.column_stack([x, y, z])[surface], normals, 12 * np.sqrt(spread[surface]), flat[surface]
+    counts = counts[counts >= _LEAST_POINTS]
+    return np.column_stack([x, y, z])[surface], normals, 12 * np.sqrt(spread[surface]), flat[surface], counts[surface]

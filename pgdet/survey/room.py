@@ -17,15 +17,17 @@ from torch_geometric.data import Data
 from pgdet.errors import InputError
 from pgdet.io import read_scan, scan_from_array
 from pgdet.survey.frame import Frame, settle_frame, spelt_out
-from pgdet.survey.orientation import UPRIGHT_AXES, wall_yaw
+from pgdet.survey.orientation import UPRIGHT_AXES
+from pgdet.survey.patches import Patches
+from pgdet.survey.storey import METRES_PER_UNIT
 from pgdet.survey.surfaces import Surface
+from pgdet.survey.up_axis import UnsettledFrameError
 from pgdet.transforms.base import take_points
 
 Scan: TypeAlias = str | os.PathLike[str] | Tensor | ArrayLike | Data
 
 MIN_EXTENT, MAX_WIDTH, MAX_HEIGHT = 0.2, 1000.0, 8.0  # metres
 MIN_POINTS = 256
-_HEADROOM = 1.0  # metres below the floor and above the top, beyond which a point is a stray
 
 _log = logging.getLogger(__name__)
 
@@ -38,7 +40,7 @@ class Room:
     origin: Tensor  # (3,)
     to_scan: Tensor  # (4, 4) from upright metres to the scan's frame
     frame: Frame
-    wall_yaw: float
+    patches: Patches  # in the frame of `scene`
     stored: Tensor  # (N, 3) all its points as given
 
     def place(self, pos: Tensor) -> Tensor:
@@ -71,17 +73,19 @@ def _as_data(scan: Scan) -> Data:
 def _room(given: Data, up: str | None, unit: str | None, named: str) -> Room:
     surface = Surface(given) if "face" in given else None
     surface = surface if surface is not None and surface.areas.any() else None
-    scene = _usable_part(given, named) if surface is None else surface.sample()
+    scene = _usable_part(given if surface is None else surface.sample(), named if surface is None else None)
     _require_points(scene)
-    _require_precision(given.pos.numpy()[:: len(given.pos) // 1000 + 1], Frame("z", unit or "m").metres)
-    frame, patches = settle_frame(scene.pos.numpy(), up, unit)
+    try:
+        frame, patches = settle_frame(scene.pos.numpy(), up, unit)
+    except UnsettledFrameError:
+        _require_precision(given.pos.numpy(), METRES_PER_UNIT[unit or "m"])  # That may be why.
+        raise
+    _require_precision(given.pos.numpy(), frame.metres)
     if surface is not None:
         coarse = surface.is_coarse(frame.metres) or len(given.pos) < MIN_POINTS
-        scene = surface.sample(frame.metres) if coarse else _usable_part(given, named)
+        scene = _usable_part(surface.sample(frame.metres) if coarse else given, named)
 
     some = scene.pos.numpy()[np.random.default_rng(0).integers(len(scene.pos), size=1000)]
-    low, high = np.sort(some @ frame.axes * frame.metres, axis=0)[[20, -20]]
-    _require_size(*(high - low))
     middle = np.median(some, axis=0)
     to_scan = torch.from_numpy(frame.to_scan(middle))
     # Near the scan, so that float32 is exact enough, and 0 for one that lies about the origin.
@@ -91,12 +95,15 @@ def _room(given: Data, up: str | None, unit: str | None, named: str) -> Room:
     patches = patches.seen_along(UPRIGHT_AXES[frame.up].T)
     placed = _placed(torch.from_numpy(patches.pos), to_scan, origin).numpy()
     patches = dataclasses.replace(patches, pos=placed, normals=patches.normals @ frame.axes)
+    _require_size(*np.ptp(_bounds(patches, _placed(torch.from_numpy(some), to_scan, origin).numpy()), axis=0))
+    return Room(scene, origin, to_scan, frame, patches, given.pos)
+
+
+def _bounds(patches: Patches, some: np.ndarray) -> np.ndarray:
+    bounds = np.sort(some, axis=0)[[20, -20]]
     if len(patches):
-        floor, top = patches.span(2)
-        heights = scene.pos.numpy()[:, 2]
-        within = (heights > floor - _HEADROOM) & (heights < top + _HEADROOM)
-        scene = scene if within.all() else take_points(scene, np.flatnonzero(within))
-    return Room(scene, origin, to_scan, frame, wall_yaw(patches), given.pos)
+        bounds[:, 2] = patches.floor_and_top()
+    return bounds
 
 
 def _placed(pos: Tensor, to_scan: Tensor, origin: Tensor) -> Tensor:
@@ -104,8 +111,8 @@ def _placed(pos: Tensor, to_scan: Tensor, origin: Tensor) -> Tensor:
     return torch.addmm(from_scan[:3, 3] - origin, pos, from_scan[:3, :3].T).float()
 
 
-def _usable_part(scan: Data, named: str) -> Data:
-    """Scanners store a missing return as NaN or as zeros."""
+def _usable_part(scan: Data, named: str | None) -> Data:
+    """Scanners store a missing return as NaN or as zeros. Without a name, nothing is said."""
     x, y, z = scan.pos.numpy().T
     lost, zeros = ~(np.isfinite(x) & np.isfinite(y) & np.isfinite(z)), (x == 0) & (y == 0) & (z == 0)
     counts = {"NaN or infinite": np.count_nonzero(lost), "stored as zeros": np.count_nonzero(zeros)}
@@ -114,7 +121,8 @@ def _usable_part(scan: Data, named: str) -> Data:
     scan = take_points(scan, np.flatnonzero(~(lost | zeros)))
     _require_points(scan)
     kinds = " and ".join(f"{count:,} points that are {kind}" for kind, count in counts.items() if count)
-    _log.warning("%sleft out %s", named, kinds)
+    if named is not None:
+        _log.warning("%sleft out %s", named, kinds)
     return scan
 
 
@@ -124,6 +132,7 @@ def _require_points(scan: Data) -> None:
 
 
 def _require_precision(pos: np.ndarray, metres: float) -> None:
+    pos = pos[:: len(pos) // 1000 + 1]
     pos = pos[np.isfinite(pos).all(1) & pos.any(1)]
     single = pos.astype(np.float32)
     step = (np.spacing(np.abs(single).min(0, initial=1e30)) * (single == pos).all(0)).max() * metres

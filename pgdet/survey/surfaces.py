@@ -24,16 +24,20 @@ class Surface:
         return self.areas @ (self.longest_edges * metres > _COARSE_EDGE) > _COARSE_SHARE * self.areas.sum()
 
     def sample(self, metres: float = 0.0) -> Data:
-        """Evenly spread points with their colours. Without the ``metres`` in a unit, enough to find the frame."""
+        """Evenly spread points, and the vertices that are in no face.
+
+        Without the ``metres`` in a unit, there are just enough to find the frame.
+        """
         rng = np.random.default_rng(0)
         count = int(np.clip(_DENSITY * self.areas.sum() * metres**2 or len(self.mesh.pos) / 4, *_COUNT))
         corners = self.faces.repeat(rng.multinomial(count, self.areas / self.areas.sum()), axis=1)
         weights = rng.dirichlet(np.ones(3), count).T[..., None]
+        loose = np.bincount(self.faces.ravel(), minlength=len(self.mesh.pos)) == 0
 
         def blend(values: np.ndarray) -> torch.Tensor:
             total = np.zeros((count, 3), values.dtype)
             for corner, weight in zip(corners, weights, strict=True):
                 total += values.take(corner, axis=0) * weight
-            return torch.from_numpy(total)
+            return torch.from_numpy(np.vstack([total, values[loose]]))
 
         return Data(**{key: blend(self.mesh[key].numpy()) for key in ("pos", "color") if key in self.mesh})

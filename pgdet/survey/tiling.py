@@ -10,11 +10,13 @@ import torch
 
 from pgdet.errors import InputError, require_positive
 from pgdet.survey.grid import anchor, group_by_cell, spans
-from pgdet.survey.orientation import yawing
+from pgdet.survey.orientation import wall_yaw, yawing
+from pgdet.survey.patches import Patches
 from pgdet.survey.room import MAX_WIDTH, MIN_POINTS, Room
 from pgdet.wiring import part
 
 _COLUMN = 0.25  # metres
+_BELOW_FLOOR, _ABOVE_TOP = 0.2, 1.0  # metres, beyond which a point is a stray
 _LEAST_IN_COLUMN = 3  # Fewer points are strays, unless the whole scan is that sparse.
 
 
@@ -22,6 +24,7 @@ class Tile(NamedTuple):
     rows: np.ndarray  # of the room's scene, in order: the core's points and those of a margin around it
     core: np.ndarray  # (2, 2) its low and high corner along the walls, infinite where no tile lies beyond
     along_walls: np.ndarray  # (2, 2) from the scene's x and y to those
+    wall_yaw: float  # its own, since the wings of a building may lie at an angle
 
     def owns(self, pos: np.ndarray, slack: float) -> np.ndarray:
         return _inside(pos[:, :2] @ self.along_walls, self.core, slack)
@@ -46,7 +49,7 @@ class Tiling:
         require_positive("Tiling", room_area=self.room_area, tile_area=self.tile_area, margin=self.margin)
 
     def __call__(self, room: Room) -> list[Tile]:
-        along_walls = yawing(room.wall_yaw)[:2, :2].astype(np.float32)
+        along_walls = yawing(wall_yaw(room.patches))[:2, :2].astype(np.float32)
         plan = (room.scene.pos[:, :2] @ torch.from_numpy(along_walls)).numpy()  # NumPy's threads would fight torch's.
         order, starts, counts = group_by_cell(plan, _COLUMN)
         corner = anchor(plan, _COLUMN)
@@ -56,11 +59,16 @@ class Tiling:
 
         everywhere = np.array([[-np.inf] * 2, [np.inf] * 2])
         area = self.room_area if solid.sum() * _COLUMN**2 <= self.room_area else self.tile_area
-        tiles = [
-            Tile(np.sort(order[spans(starts[columns], counts[columns])]), core, along_walls)
-            for columns, core in self._split(centers, np.flatnonzero(solid), everywhere, area)
-            if counts[columns].sum() >= MIN_POINTS
-        ]
+        parts, tiles = list(self._split(centers, np.flatnonzero(solid), everywhere, area)), []
+        for columns, core in parts:
+            rows = np.sort(order[spans(starts[columns], counts[columns])])
+            if len(rows) >= MIN_POINTS:
+                patches = room.patches if len(parts) == 1 else Patches.of(room.scene.pos.numpy().take(rows, axis=0))
+                floor, top = patches.floor_and_top() if len(patches) else (-np.inf, np.inf)
+                heights = room.scene.pos.numpy()[:, 2][rows]
+                rows = rows[(heights > floor - _BELOW_FLOOR) & (heights < top + _ABOVE_TOP)]
+            if len(rows) >= MIN_POINTS:
+                tiles.append(Tile(rows, core, along_walls, wall_yaw(patches)))
         if not tiles:
             raise InputError("the scan is too sparse: no part of a room's size has enough points. Check --unit")
         return tiles

@@ -18,7 +18,7 @@ _COLUMNS = 5
 
 def plot_precision_recall(path: Path, runs: Sequence[Scores], names: Sequence[str]) -> None:
     """A panel for each class with true boxes, and in it the runs' mean curve for each IoU threshold."""
-    labels = np.flatnonzero(runs[0].counts)
+    labels = np.flatnonzero(runs[0].counts).tolist()
     columns, rows = min(len(labels), _COLUMNS), math.ceil(len(labels) / _COLUMNS)
     precision, ap = (np.mean([getattr(run, name) for run in runs], axis=0) for name in ("precision", "ap"))
     with _figure(path, 2.8 * columns + 0.4, 2.6 * rows + 0.4) as figure:

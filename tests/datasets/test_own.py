@@ -1,5 +1,6 @@
 import json
 import math
+import shutil
 
 import numpy as np
 import pytest
@@ -126,3 +127,31 @@ def test_the_documented_commands_lead_from_labelcloud_files_to_boxes(tmp_path, r
     found = pgdet.load(out / "weights.safetensors")(scan)
     assert json.loads((tmp_path / "found.json").read_text())["detections"] == found.records()
     assert (iou(found.boxes, room.boxes) > 0.25).any(0).float().mean() >= 0.7
+
+
+def test_held_out_scans_are_never_trained_on(tmp_path):
+    scans = [tmp_path / name for name in ("train/a/scan.ply", "train/b/scan.ply", "test/c.ply", "d.ply", "e.ply")]
+    (tmp_path / "val.txt").write_text("b\\scan.ply\n")
+    (tmp_path / "test.txt").write_text("d\n")
+    assert split_scans(tmp_path, scans)[0] == {"train": [scans[0], scans[4]], "val": [scans[1]]}
+
+
+def test_a_project_as_people_leave_it(tmp_path, run):
+    write_project(tmp_path, ROOMS[:1])
+    shutil.copytree(tmp_path / "pointclouds", tmp_path / "backup")
+    (tmp_path / "backup").rename(tmp_path / "pointclouds/original_pointclouds")
+    (tmp_path / "settings.json").write_text("// no JSON")
+    (tmp_path / "notes.csv").write_text("Büro;Küche", "cp1252")
+    for folder in "train", "val":
+        (tmp_path / folder).mkdir()
+    np.save(tmp_path / "train/1.npy", ROOMS[1].pos)
+    (tmp_path / "val/1.json").write_text('{"objects": []}')
+    printed = run("check", "--data", tmp_path)
+    assert "all 1 scan " in printed.out and "1.json: has labels for 1, but there is no such scan" in printed.err
+    run("detect", tmp_path / "train/1.npy", "--format", "labelcloud", "--out", tmp_path / "val")  # It listed no box.
+
+
+def test_sizes_named_by_axes_follow_the_scans_axes(tmp_path):
+    np.save(tmp_path / "a.npy", y_up_in_mm_far_away(ROOMS[0].pos))
+    (tmp_path / "a.csv").write_text("class,x,y,z,dx,dy,dz\nrug,5e8,0,5e9,3000,200,2000\n")
+    assert open_dataset(tmp_path, "all")[0].boxes[0, 3:6].tolist() == pytest.approx([3, 2, 0.2])

@@ -44,6 +44,10 @@ def test_a_bad_scene_is_named_and_a_second_run_does_only_that(run, scannet, tmp_
     assert (tmp_path / f"out/scenes/{NAMES[1]}.safetensors").stat().st_mtime_ns == done.st_mtime_ns
     assert len(open_dataset(tmp_path / "out", "train")) == 2
 
+    (tmp_path / f"out/scenes/{NAMES[0]}.safetensors").write_bytes(b"damaged")
+    run(*scannet)
+    assert len(open_dataset(tmp_path / "out", "train")[0].boxes) == 2
+
 
 def test_an_interrupted_run_is_not_taken_for_a_data_set(run, refused, scannet, tmp_path, monkeypatch):
     def full(folder, scene):

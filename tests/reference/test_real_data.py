@@ -36,7 +36,7 @@ def test_the_older_annotation_is_read_unaligned(run, reference, tmp_path):
         )
     meta = reference / "data/scannet/meta"
     printed = run("prepare", "--data", tmp_path, "--meta", meta, "--out", tmp_path / "out", "--workers", 0)
-    assert "no axisAlignment" in printed.err
+    assert "no axisAlignment" in printed.err and "not aligned" in open_dataset(tmp_path / "out", "train").description
     assert open_dataset(tmp_path / "out", "train")[0].pos.min() > -0.1
 
 

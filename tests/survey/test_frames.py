@@ -10,6 +10,7 @@ from torch_geometric.data import Data
 from pgdet import InputError
 from pgdet.datasets import GeneratedRooms
 from pgdet.survey import even_out, upright
+from pgdet.survey.orientation import wall_yaw
 
 ROOMS = GeneratedRooms("val", val_count=12, yawed=False)
 STORED_AS = {"z": (0, 0), "y": (-90, 0), "-y": (90, 0), "x": (0, 90)}  # turns about x and y
@@ -25,7 +26,7 @@ def test_axis_unit_tilt_and_walls_are_found(up, unit, scale):
         pos = rotation.apply(scene.pos.double().numpy()) * scale + np.array([5e5, 5e6, 300]) * scale
         with upright(pos) as room:
             assert (room.frame.up, room.frame.unit) == (up, unit)
-            assert math.degrees(room.wall_yaw) == pytest.approx(turn, abs=1)
+            assert math.degrees(wall_yaw(room.patches)) == pytest.approx(turn, abs=1)
             assert room.to_scan[:3, 2].numpy() / scale == pytest.approx(rotation.apply([0, 0, 1]), abs=0.01)
             back = (room.scene.pos + room.origin) @ room.to_scan[:3, :3].T + room.to_scan[:3, 3]
             np.testing.assert_allclose(back, pos, atol=1e-5 * scale, rtol=0)
@@ -81,3 +82,16 @@ def test_dense_places_are_thinned_and_sparse_ones_are_not():
     x = even_out(Data(pos=torch.cat([sparse, dense])), 16_000, np.random.default_rng(0)).pos[:, 0]
     assert len(x) == pytest.approx(20_000, rel=0.03)
     assert (x > 0).sum() > 0.95 * len(sparse)
+
+
+def test_points_beside_a_coarse_mesh_are_kept():
+    box, inside = trimesh.creation.box([9, 9, 3]), ROOMS[0].pos.double() - torch.tensor([0, 0, 1.5])
+    with upright(Data(pos=torch.cat([torch.tensor(box.vertices), inside]), face=torch.tensor(box.faces.T))) as room:
+        torch.testing.assert_close(room.scene.pos[-len(inside) :], inside.float())
+
+
+def test_a_corridor_is_not_laid_on_its_wall():
+    shell = trimesh.creation.box([12, 2, 3]).apply_translation([6, 1, 1.5])
+    seats = [trimesh.creation.icosphere(radius=0.35).apply_translation([x, 0.5, 0.35]) for x in range(1, 12, 2)]
+    with upright(trimesh.sample.sample_surface(trimesh.util.concatenate([shell, *seats]), 50_000, seed=0)[0]) as room:
+        assert room.frame.up == "z"

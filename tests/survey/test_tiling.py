@@ -43,3 +43,23 @@ def test_a_floor_is_detected_as_well_as_its_rooms_and_each_object_once(floor):
     assert floor_score(found, floor) > alone - 10
     assert iou(found.boxes, found.boxes).triu(1).max() <= 0.15
     assert found.scores.tolist() == sorted(found.scores.tolist(), reverse=True)
+
+
+def test_what_lies_below_the_floor_is_in_no_tile():
+    pos = ROOMS[0].pos
+    low = pos[(pos[:, 2] > 0.3) & (pos[:, 2] < 0.9)]
+    reflections, ground = (
+        low[:: len(low) // 800] * torch.tensor([1, 1, -1]),
+        torch.rand(800, 3) * torch.tensor([2, 2, 0]),
+    )
+    for more in reflections, ground + torch.tensor([4, 0, -0.8]), ground + torch.tensor([4, 0, -3]):
+        with upright(torch.cat([pos, more])) as room:
+            (tile,) = Tiling()(room)
+            assert tile.rows.max() < len(pos) < 1.001 * len(tile.rows)
+
+
+def test_a_slope_too_slight_for_a_room_is_levelled_over_a_storey(floor):
+    with upright(floor.pos) as room:
+        assert torch.equal(room.to_scan, torch.eye(4).double())
+    with upright(floor.pos + floor.pos[:, :1] * torch.tensor([0, 0, 0.025])) as room:
+        assert room.frame.vertical == pytest.approx((-0.025, 0, 1), abs=0.002)

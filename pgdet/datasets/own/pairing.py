@@ -12,6 +12,15 @@ from pgdet.io.labelcloud import read_labelcloud
 from pgdet.io.stored_boxes import ScanLabels, StoredBox
 
 _DEPTH = 3  # levels of folders
+_BACKUPS = "original_pointclouds"  # where labelCloud keeps a scan as it was before it was aligned
+_SPLIT_FOLDERS = {
+    "train": "train",
+    "training": "train",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
+    "test": "test",
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,13 +46,13 @@ def pair_up(folder: Path) -> Pairing:
 
     scans = collections.defaultdict(list)
     for path in sorted(set(files) - set(tables)):
-        if path.suffix.lower() in READERS:
+        if path.suffix.lower() in READERS and path.parent.name != _BACKUPS:
             scans[path.stem.casefold()].append(path)
     boxes: dict[Path, list[StoredBox]] = {}
     sources: dict[Path, Path] = {}
     orphans = []
     for each in labels:
-        if (scan := _scan_of(each, scans)) is None:
+        if (scan := _scan_of(each, scans, folder)) is None:
             orphans.append(each)
         elif sources.setdefault(scan, each.source) != each.source:
             raise InputError(f"{scan}: has labels in both {sources[scan]} and {each.source}. Keep one")
@@ -54,25 +63,35 @@ def pair_up(folder: Path) -> Pairing:
     return Pairing(dict(sorted(boxes.items())), orphans, unlabelled)
 
 
-def name_key(name: str) -> str:
-    """What is left of a scan's name without its folders, its suffix and its letter case."""
-    path = PureWindowsPath(name.casefold())
-    return path.stem if path.suffix in READERS else path.name
+def parts_of(name: str | Path) -> tuple[str, ...]:
+    """A scan's folders and stem, without its suffix and letter case."""
+    path = PureWindowsPath(str(name).casefold())
+    return (*path.parts[:-1], path.stem if path.suffix in READERS else path.name)
 
 
-def _scan_of(labels: ScanLabels, scans: dict[str, list[Path]]) -> Path | None:
-    """Among scans of one stem: the one whose path ends as named, and then the one nearest to the labels."""
-    named = PureWindowsPath(labels.scan.casefold())
+def split_folder(path: Path) -> str | None:
+    """The split whose name one of the path's folders has."""
+    return next((_SPLIT_FOLDERS[part] for part in parts_of(path)[-2::-1] if part in _SPLIT_FOLDERS), None)
+
+
+def _scan_of(labels: ScanLabels, scans: dict[str, list[Path]], folder: Path) -> Path | None:
+    """Among scans of one stem, and not of another split: that whose path ends as named, and then the nearest."""
+    named, split = parts_of(labels.scan), split_folder(labels.source.relative_to(folder))
 
     def fit(path: Path) -> tuple[int, bool, int]:
-        ours = PureWindowsPath(str(path).casefold()).parts[-2::-1]
+        alike = sum(map(str.__eq__, parts_of(path)[::-1], named[::-1]))
         return (
-            sum(map(str.__eq__, ours, named.parts[-2::-1])),
-            path.suffix.casefold() == named.suffix,
+            alike,
+            labels.scan.casefold().endswith(path.suffix.lower()),
             len(os.path.commonpath([path, labels.source])),
         )
 
-    best = sorted(scans.get(name_key(labels.scan), []), key=fit, reverse=True)
+    best = [
+        path
+        for path in scans.get(named[-1], [])
+        if not split or split_folder(path.relative_to(folder)) in (split, None)
+    ]
+    best.sort(key=fit, reverse=True)
     if len(best) > 1 and fit(best[0]) == fit(best[1]):
         raise InputError(f"{labels.source}: {labels.scan} may be {best[0]} or {best[1]}. Rename one of them")
     return best[0] if best else None

@@ -1,17 +1,15 @@
 """From a scan and its stored boxes to scenes, with what is wrong with the boxes."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch_geometric.data import Data
 
 from pgdet.boxes import holds_points, turn, wrap_angle
-from pgdet.datasets.scenes import labelled_scene
-from pgdet.io.stored_boxes import StoredBox
+from pgdet.io.stored_boxes import StoredBox, upright_boxes
 from pgdet.survey import Room, Tiling, even_out
-from pgdet.survey.orientation import UPRIGHT_AXES
+from pgdet.survey.orientation import UPRIGHT_AXES, yawing
 from pgdet.transforms.base import take_points
 
 SIDE_LIMITS = 0.001, 30.0  # metres
@@ -20,8 +18,16 @@ _MAX_LEAN = math.radians(5)
 _KEPT_POINTS = 60_000  # of each scene, in memory
 
 
+class KeptScene(NamedTuple):
+    """As arrays, since each tensor that goes to a spawned worker takes a file descriptor."""
+
+    name: str
+    arrays: tuple[Any, ...]  # the further arguments of `labelled_scene`
+    to_scan: np.ndarray
+
+
 class Placed(NamedTuple):
-    scenes: list[Data]
+    scenes: list[KeptScene]
     boxes: list[tuple[str, np.ndarray]]  # the class and size of each that is used
     bad: list[str]  # each of these three says where a box stands and what is wrong
     empty: list[str]
@@ -48,9 +54,9 @@ def place(name: str, room: Room, stored: list[StoredBox], class_names: tuple[str
 
     boxes, rng = torch.from_numpy(np.reshape(rows, (-1, 7))), np.random.default_rng(0)
     labels = np.array([class_names.index(box.name) for box in sound], np.int64)
-    used, tiles, yaw = np.zeros(len(sound), bool), tiling(room), torch.tensor(-room.wall_yaw)
+    used, tiles = np.zeros(len(sound), bool), tiling(room)
     for number, tile in enumerate(tiles):
-        part = take_points(room.scene, tile.rows)
+        part, yaw = take_points(room.scene, tile.rows), torch.tensor(-tile.wall_yaw)
         own = np.flatnonzero(tile.owns(boxes.numpy(), tiling.margin))
         own = own[holds_points(boxes[own], part.pos, _LEAST_POINTS).numpy()]
         used[own] = True
@@ -58,9 +64,10 @@ def place(name: str, room: Room, stored: list[StoredBox], class_names: tuple[str
         part = take_points(part, rng.permutation(len(part.pos))[:_KEPT_POINTS])
         centers, sizes, yaws = boxes[own].split(3, dim=1)
         turned = torch.cat([turn(centers, yaw), sizes, wrap_angle(yaws + yaw)], dim=1).numpy()
-        color = part.color.numpy() if "color" in part else None
-        title = name if len(tiles) == 1 else f"{name}, tile {number + 1}"
-        placed.scenes.append(labelled_scene(title, turn(part.pos, yaw).numpy(), color, turned, labels[own]))
+        arrays = turn(part.pos, yaw).numpy(), part.color.numpy() if "color" in part else None, turned, labels[own]
+        to_scan = _scene_to_scan(room)
+        to_scan[:3, :3] = to_scan[:3, :3] @ yawing(tile.wall_yaw)
+        placed.scenes.append(KeptScene(name if len(tiles) == 1 else f"{name}, tile {number + 1}", arrays, to_scan))
     for box, row, is_used in zip(sound, rows, used, strict=True):
         if is_used:
             placed.boxes.append((box.name, row[3:6]))
@@ -70,11 +77,12 @@ def place(name: str, room: Room, stored: list[StoredBox], class_names: tuple[str
 
 
 def _upright_box(box: StoredBox, room: Room) -> tuple[np.ndarray, float]:
-    """The box whose height is this one's most upright side, and the angle by which that leans."""
-    sides = room.frame.axes.T @ (UPRIGHT_AXES[room.frame.up] @ box.rotation if box.from_upright else box.rotation)
-    height = int(np.abs(sides[2]).argmax())
-    length, width = (side for side in range(3) if side != height)
-    center = room.place(torch.from_numpy(box.center[None]))[0].numpy()
-    size = box.size[[length, width, height]] * room.frame.metres
-    yaw = math.atan2(sides[1, length], sides[0, length])
-    return np.array([*center, *size, yaw]), math.acos(min(abs(sides[2, height]), 1))
+    rotation = box.in_scan(UPRIGHT_AXES[room.frame.up])
+    (row,), (lean,) = upright_boxes(box.center[None], box.size[None], rotation[None], _scene_to_scan(room))
+    return row, lean
+
+
+def _scene_to_scan(room: Room) -> np.ndarray:
+    matrix = room.to_scan.numpy().copy()
+    matrix[:3, 3] += matrix[:3, :3] @ room.origin.numpy()
+    return matrix

@@ -12,7 +12,7 @@ from torch_geometric.data import Data
 from pgdet.datasets.own.pairing import Pairing, pair_up
 from pgdet.datasets.own.placing import SIDE_LIMITS, Placed, place
 from pgdet.datasets.own.splitting import split_scans
-from pgdet.datasets.scenes import Scenes
+from pgdet.datasets.scenes import Scenes, labelled_scene
 from pgdet.errors import InputError, describe
 from pgdet.models import ObjectClasses
 from pgdet.progress import with_progress
@@ -47,7 +47,7 @@ class OwnScenes(Scenes):
         self.scenes = [scene for each in placed for scene in each.scenes]
         self.names = [scene.name for scene in self.scenes]
         self.classes = ObjectClasses(self.class_names, _mean_sizes(self.class_names, boxes))
-        self.yawed = any(((2 * scene.boxes[:, 6]).sin().abs() > math.sin(2 * _ALIGNED)).any() for scene in self.scenes)
+        self.yawed = any(((2 * scene.boxes[:, 6]).sin().abs() > math.sin(2 * _ALIGNED)).any() for scene in self)
         self.has_validation = bool(splits.get("val"))
         which = f"{split} split of" if split in splits else "all"
         self.description = f"{folder.resolve().name}, {which} {len(scans)} scan{'s' * (len(scans) > 1)} ({origin})"
@@ -57,7 +57,10 @@ class OwnScenes(Scenes):
         _log.info("taken as %s", ", ".join(f"{up} up in {unit} ({count})" for (up, unit), count in self.frames.items()))
 
     def get(self, index: int) -> Data:
-        return self.scenes[index].clone()
+        return labelled_scene(self.names[index], *self.scenes[index].arrays).clone()
+
+    def to_scan(self, index: int) -> np.ndarray:
+        return self.scenes[index].to_scan
 
     def _read(self, scans: list[Path], up: str | None, unit: str | None) -> Iterator[Placed]:
         """A scan whose points do not settle its frame takes that of the others, if they all have one."""
@@ -86,6 +89,8 @@ class OwnScenes(Scenes):
 def _name_loose_ends(pairing: Pairing) -> None:
     for labels in pairing.orphans:
         _log.warning("%s: has labels for %s, but there is no such scan", labels.source, labels.scan)
+    for scan in (scan for scan, boxes in pairing.boxes.items() if not boxes):
+        _log.warning("%s: its labels list no box, so it counts as an empty room", scan)
     for scan in pairing.unlabelled:
         _log.warning("%s: has no labels, and is left out", scan)
 

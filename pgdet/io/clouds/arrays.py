@@ -32,6 +32,7 @@ def bin_rows(path: Path) -> np.ndarray:
     count, rest = divmod(path.stat().st_size, _BIN_ROW.itemsize)
     require_within_limit(count)
     rows: np.ndarray = np.fromfile(path, _BIN_ROW)
-    if rest or (rows[:, 3:] < 0).any() or (rows[:, 3:] > 255).any():
+    color = rows[:: count // 1000 + 1, 3:]
+    if rest or (color < 0).any() or (color > 255).any() or ((color > 1.001).any() and (color % 1 > 0).any()):
         raise InputError("cut short, or not mmdetection3d's rows of x, y, z, red, green, blue in float32")
     return rows

@@ -8,7 +8,12 @@ import numpy as np
 from pgdet.errors import InputError
 
 MAX_POINTS = 200_000_000
-COLOR_NAMES = [("red", "green", "blue"), ("r", "g", "b"), ("diffuse_red", "diffuse_green", "diffuse_blue")]
+COLOR_NAMES = [
+    ("red", "green", "blue"),
+    ("r", "g", "b"),
+    ("rf", "gf", "bf"),
+    ("diffuse_red", "diffuse_green", "diffuse_blue"),
+]
 
 
 class Cloud(NamedTuple):

@@ -19,7 +19,9 @@ def read_mesh(path: Path) -> Cloud:
         content = content.decode("utf-8-sig", errors="replace").encode()
     elif b"KHR_draco_mesh_compression" in content:
         raise InputError("its meshes are compressed with Draco. Export it without that")
-    scene = trimesh.load_scene(io.BytesIO(content), kind, trimesh.resolvers.FilePathResolver(str(path)), process=False)
+    scene = trimesh.load_scene(
+        io.BytesIO(content), kind, trimesh.resolvers.FilePathResolver(str(path)), process=False, maintain_order=True
+    )
     placed = [(matrix, scene.geometry[name]) for matrix, name in map(scene.graph.get, scene.graph.nodes_geometry)]
     placed = [(matrix, part) for matrix, part in placed if isinstance(part, trimesh.Trimesh | trimesh.PointCloud)]
     if not placed:
@@ -30,7 +32,9 @@ def read_mesh(path: Path) -> Cloud:
     pos = np.vstack([part.vertices @ matrix[:3, :3].T + matrix[:3, 3] for matrix, part in placed])
     faces = [part.faces + start for (_, part), start in zip(placed, starts, strict=False) if hasattr(part, "faces")]
     colors = [color for _, part in placed if (color := _vertex_colors(part)) is not None]
-    return Cloud(pos, np.vstack(colors) if len(colors) == len(placed) else None, np.vstack(faces) if faces else None)
+    color = np.vstack(colors) if len(colors) == len(placed) else None
+    plain = color is None or (color == color[0]).all()  # as trimesh gives for a material that it cannot find
+    return Cloud(pos, None if plain else color, np.vstack(faces) if faces else None)
 
 
 def _vertex_colors(part: Any) -> np.ndarray | None:

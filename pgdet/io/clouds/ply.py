@@ -61,7 +61,7 @@ def read_ply(path: Path) -> Cloud:
             raise InputError("its vertices must have no lists")
         require_within_limit(vertex.rows)
         file.seek(header.end())
-        units = np.fromfile(file, np.uint8) if order else np.fromstring(file.read().replace(b",", b"."), sep=" ")
+        units = np.fromfile(file, np.uint8) if order else _numbers(file.read())
 
     body = _Body(units, order is not None)
     starts = _row_starts(elements, body)
@@ -70,6 +70,11 @@ def read_ply(path: Path) -> Cloud:
         if element.name == "face" and element.rows:
             return cloud._replace(faces=_triangles(element, np.array(rows), body))
     return cloud
+
+
+def _numbers(text: bytes) -> np.ndarray:
+    """Programs write decimal commas under some locales, and Windows has its own spellings of NaN."""
+    return np.fromstring(text.replace(b",", b".").replace(b"1.#QNAN", b"nan").replace(b"1.#IND", b"nan"), sep=" ")
 
 
 def _elements(header: str, order: str) -> list[_Element]:

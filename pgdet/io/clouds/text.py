@@ -25,7 +25,7 @@ from pgdet.io.tables import (
 _HEAD_LINES = 1000
 _AXIS_NAMES = [
     *(tuple(prefix + axis for axis in "xyz") for prefix in ("", "pos", "position", "point")),
-    ("easting", "northing", "elevation"),
+    *(("easting", "northing", up) for up in ("elevation", "height", "altitude", "z")),
     ("points0", "points1", "points2"),
 ]
 
@@ -48,6 +48,8 @@ def read_text(path: Path) -> Cloud:
         # The first lines may be shorter than the rest, hence the half.
         require_within_limit(claimed or path.stat().st_size * len(head) // len("".join(head)) // 2)
         rgb = _places(layout.others, COLOR_NAMES)
+        if claimed and len(layout.others) == 4 and not rgb:  # PTS has the intensity first.
+            rgb = list(layout.others)[1:]
         extra = rgb or ([] if any(layout.others.values()) else list(layout.others)[:6])
 
         file.seek(0)
@@ -63,6 +65,7 @@ def read_text(path: Path) -> Cloud:
                 dtype={**dict.fromkeys(layout.axes, np.float64), **dict.fromkeys(extra, np.float32)},
                 skipinitialspace=True,
                 comment="#",
+                na_values=["nan(ind)", "-nan(ind)"],
             )
         except ValueError as error:
             if cell := re.search(r"to float: (.*)", str(error)):
@@ -74,7 +77,8 @@ def read_text(path: Path) -> Cloud:
         raise InputError("the file is cut short: its last line lacks a coordinate")
     # A spreadsheet's empty row, or the count that begins a further scan of a PTS file.
     no_point = absent[:, 1] & absent[:, 2] & (~absent[:, 0] | (layout.delimiter != " "))
-    require_all_there(len(table) - no_point.sum(), claimed + int(claimed and table[layout.axes[0]][no_point].sum()))
+    if claimed:
+        require_all_there(len(table) - no_point.sum(), claimed + int(table[layout.axes[0]][no_point].sum()))
     table = table[~no_point] if no_point.any() else table
     others = table[extra].to_numpy()
     return Cloud(table[layout.axes].to_numpy(), others if rgb else _likeliest_color(others))
@@ -94,27 +98,50 @@ def _layout(head: list[str]) -> _Layout:
     rows = [row for row, found in zip(splits[delimiter], numeric[delimiter], strict=True) if found == places]
     first_line = numeric[delimiter].index(places)
     require_ungrouped(cell for row in splits[delimiter][first_line:] for cell in row)
-    if first_line and len(splits[delimiter][first_line - 1]) == len(rows[0]):  # A row with one bad cell is no title.
-        cells = [splits[delimiter][first_line - 1][place] for place in places]
-        first_line -= len([cell for cell in cells if not is_number(cell)]) == 1 and cells[1:4] != ["0", "1", "2"]
+    if first_line and _is_spoilt_row(splits[delimiter][first_line - 1], rows[0], places):
+        first_line -= 1
 
-    # A header need not share the rows' delimiter, and may begin with a comment's mark.
-    titles = [line.lstrip("#/% ") for line in reversed(head[:first_line])]
-    for title, each in itertools.product(titles, [delimiter, *DELIMITERS]):
-        names = {place: column_name(cell) for place, cell in enumerate(split_header(title, each)) if place in places}
-        if axes := _places(names, _AXIS_NAMES):
-            break
-    else:
-        names, firsts = {}, [row[places[0]] for row in rows]
-        numbered = len(places) > 3 and len(rows) > 3 and all(map(str.isdigit, firsts))
-        if numbered and (np.diff(np.array(firsts, float)) == 1).all():
-            places = places[1:]
+    names = _column_names(head[:first_line], delimiter, places)
+    if not (axes := _places(names, _AXIS_NAMES)):
+        places = places[_leading_numbering([[row[place] for row in rows] for place in places[:5]]) :]
         axes = [*places[:3]]
     others = {place: names.get(place, "") for place in places if place not in axes}
     decimal = decimal_mark(row[place] for row in rows for place in axes)
     if any("," in row[place] for row in rows for place in others):
         decimal = ","
     return _Layout(delimiter, decimal, first_line, axes, others)
+
+
+def _is_spoilt_row(cells: list[str], usual: list[str], places: tuple[int, ...]) -> bool:
+    """A row with one bad cell is no title, but pandas' header of column numbers is."""
+    bad = len(cells) == len(usual) and sum(not is_number(cells[place]) for place in places) == 1
+    return bad and cells[:4] != ["", "0", "1", "2"]
+
+
+def _column_names(titles: list[str], delimiter: str, places: tuple[int, ...]) -> dict[int, str]:
+    """From the title that names the axes. It may begin with a comment's mark, and have another delimiter."""
+    titles = [line.lstrip("#/% ") for line in reversed(titles)]
+    for title, each in itertools.product(titles, [delimiter, *DELIMITERS]):
+        names = {place: column_name(cell) for place, cell in enumerate(split_header(title, each)) if place in places}
+        if _places(names, _AXIS_NAMES):
+            return names
+    for cells in (split_header(title, delimiter) for title in titles if delimiter != " " and len(places) > 3):
+        if len(cells) > places[-1] and all(cells[place] and not is_number(cells[place]) for place in places):
+            raise InputError(f"its header ({', '.join(cells)}) does not say which columns are x, y and z")
+    return {}
+
+
+def _leading_numbering(columns: list[list[str]]) -> int:
+    """How many columns before the position hold a point's number, or its row and column in the scanner's image."""
+    rows = len(columns[0])
+    whole = [all(cell.lstrip("-").isdigit() for cell in column) for column in columns]
+    for count in 2, 1:  # Such numbers are distinct, which a coordinate that happens to be whole is not.
+        if (
+            whole[: count + 3] == [True] * count + [False] * 3
+            and len(set(zip(*columns[:count], strict=True))) == rows > 3
+        ):
+            return count
+    return int(whole[0] and len(columns) > 3 and rows > 3 and (np.diff(np.array(columns[0], float)) == 1).all())
 
 
 def _places(names: dict[int, str], spellings: Sequence[tuple[str, ...]]) -> list[int]:
