@@ -8,12 +8,14 @@ import numpy as np
 
 def difference(first: Sequence[float], second: Sequence[float]) -> tuple[float, float | None, float | None]:
     """The first mean less the second, and Welch's 95 % interval on that. Single runs have no interval."""
-    from scipy.stats import ttest_ind
+    from scipy.stats import t
 
-    gain = float(np.mean(first) - np.mean(second))
-    if min(len(first), len(second)) < 2:
+    gain, counts = float(np.mean(first) - np.mean(second)), np.array([len(first), len(second)])
+    if counts.min() < 2:
         return gain, None, None
-    if math.isclose(np.ptp(first) + np.ptp(second), 0, abs_tol=1e-9):
+    variances = np.array([np.var(each, ddof=1) for each in (first, second)]) / counts
+    if not variances.any():
         return gain, gain, gain
-    low, high = ttest_ind(first, second, equal_var=False).confidence_interval()
-    return gain, float(low), float(high)
+    freedom = variances.sum() ** 2 / (variances**2 / (counts - 1)).sum()
+    reach = float(t.ppf(0.975, freedom)) * math.sqrt(variances.sum())
+    return gain, gain - reach, gain + reach

@@ -57,11 +57,7 @@ class Ablation:
         require_count("Ablation", repeats=self.repeats)
 
 
-def ablate(experiment: str | Path, base: Job, out: Path, device: torch.device, workers: int = 0) -> Results:
-    """Train and score the runs that ``out`` lacks. ``base`` has the data, and overrides for every variant.
-
-    Runs that another process is busy with are left to it, and are missing from the results until it ends them.
-    """
+def read_experiment(experiment: str | Path, base: Job) -> tuple[Ablation, dict[str, Job]]:
     own_params = [param for param in base.overrides.params if re.match(r"\s*Ablation\.", param)]
     with configured(Overrides([experiment], own_params)):
         ablation = Ablation()
@@ -70,6 +66,15 @@ def ablate(experiment: str | Path, base: Job, out: Path, device: torch.device, w
         name: dataclasses.replace(base, overrides=_overrides(entries, [*ablation.common, *given], locate(experiment)))
         for name, entries in ablation.variants.items()
     }
+    return ablation, jobs
+
+
+def ablate(experiment: str | Path, base: Job, out: Path, device: torch.device, workers: int = 0) -> Results:
+    """Train and score the runs that ``out`` lacks. ``base`` has the data, and overrides for every variant.
+
+    Runs that another process is busy with are left to it, and are missing from the results until it ends them.
+    """
+    ablation, jobs = read_experiment(experiment, base)
     if out.exists() and (not out.is_dir() or (any(out.glob("[!.]*")) and not (out / "runs").is_dir())):
         raise InputError(f"{out} is already there and is not an ablation's folder. Choose another --out")
     for name, job in jobs.items():  # A slip in the last variant must not wait for a day of training.

@@ -16,12 +16,13 @@ from pgdet.training.loading import Examples
 class Training(LightningModule):
     """Minimises the sum of the model's loss terms."""
 
-    def __init__(self, model: Any, examples: Examples, workers: int) -> None:
+    def __init__(self, model: Any, examples: Examples, workers: int, epochs_done: int) -> None:
         super().__init__()
-        self.model, self.examples, self.recipe, self.workers = model, examples, examples.recipe, workers
+        self.model, self.examples, self.recipe = model, examples, examples.recipe
+        self.workers, self.first_epoch = workers, epochs_done
 
     def train_dataloader(self) -> DataLoader[Data]:
-        return self.examples.loader(self.workers, self.current_epoch)
+        return self.examples.loader(self.workers, self.first_epoch)
 
     def configure_optimizers(self) -> Any:
         recipe, steps = self.recipe, self.examples.steps_per_epoch

@@ -51,7 +51,7 @@ def train(job: Job, out: Path, device: torch.device = _CPU, workers: int = 0, re
             if not done:
                 _initialise(setup, record)
             start = f"fine-tuned from {Path(record.start_weights).name}" if record.start_weights else "trained"
-            _fit(setup, folder, f"{start} on {scenes.description}; seed {job.seed}", device, workers, resumed=done > 0)
+            _fit(setup, folder, f"{start} on {scenes.description}; seed {job.seed}", device, workers, done)
     return setup
 
 
@@ -61,13 +61,13 @@ def _initialise(setup: Setup, record: RunRecord) -> None:
     setup.pipeline.prepare_training(setup.examples.scenes)
 
 
-def _fit(setup: Setup, folder: RunFolder, origin: str, device: torch.device, workers: int, resumed: bool) -> None:
+def _fit(setup: Setup, folder: RunFolder, origin: str, device: torch.device, workers: int, done: int) -> None:
     journal = Journal(folder, setup, pace := Pace(), origin)
     with _quiet_lightning():
         trainer = _trainer(setup.examples.recipe, device, [pace, journal, *[ProgressBar(pace)] * sys.stderr.isatty()])
         try:
-            module = Training(setup.pipeline.model, setup.examples, workers)
-            trainer.fit(module, ckpt_path=folder.checkpoint if resumed else None, weights_only=True)
+            module = Training(setup.pipeline.model, setup.examples, workers, done)
+            trainer.fit(module, ckpt_path=folder.checkpoint if done else None, weights_only=True)
         except SystemExit as stop:  # Lightning's answer to Ctrl-C and to SIGTERM, the latter with status 0.
             if folder.weights.exists():
                 _log.info("--resume goes on from %s, the last finished epoch", folder.weights)

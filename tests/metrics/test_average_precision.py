@@ -43,3 +43,13 @@ def test_a_class_without_truth_is_left_out_and_one_without_detections_is_zero():
 def test_scenes_without_boxes_or_detections_count():
     scores = score(([(0, 0.9, 0)], []), ([], [(0, 0)]), ([], []), ([(0, 0.5, 0)], [(0, 0)]))
     assert (scores.ap.item(), scores.recall.item()) == (0.25, 0.5)
+
+
+def test_the_curve_is_the_best_precision_at_each_recall():
+    truth = torch.tensor([[5.0 * place, 0, 0, 1, 1, 1, 0] for place in range(4)])
+    found = torch.stack([truth[0], truth[0] + 50, truth[1]])
+    metric = AveragePrecision(1)
+    metric.add(found, torch.tensor([0.9, 0.8, 0.7]), torch.zeros(3).long(), truth, torch.zeros(4).long())
+    scores = metric.compute()
+    curve = dict(zip(scores.RECALLS.round(3), scores.precision[0, 0], strict=True))
+    assert [curve[recall] for recall in (0, 0.25, 0.255, 0.5, 0.505, 1)] == pytest.approx([1, 1, 2 / 3, 2 / 3, 0, 0])

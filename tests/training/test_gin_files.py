@@ -32,7 +32,7 @@ def completed(name):
         return [name] if name.startswith("models") else ["models/labeller.gin", name]
     if name.startswith("models"):
         return [name, "data/rooms.gin"]
-    return [name] if re.match("experiments/(?!overfit)", name) else [*SMALL, name]
+    return [name] if re.match("experiments/(?!overfit|small|brief)", name) else [*SMALL, name]
 
 
 def train(run, out, files, params=(), *more):
@@ -44,7 +44,7 @@ def train(run, out, files, params=(), *more):
         return {name.removeprefix("loss/") for name in next(csv.reader(file)) if name.startswith("loss/")}
 
 
-@pytest.mark.parametrize("name", sorted(path.relative_to(SHIPPED).as_posix() for path in SHIPPED.glob("*/*.gin")))
+@pytest.mark.parametrize("name", sorted(path.relative_to(SHIPPED).as_posix() for path in SHIPPED.glob("[!a]*/*.gin")))
 def test_each_shipped_file_takes_a_step(run, tmp_path, name):
     assert train(run, tmp_path, completed(name)) & {"vote", "label"}
 

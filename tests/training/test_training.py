@@ -1,5 +1,7 @@
 import csv
+import dataclasses
 import functools
+import json
 import re
 import signal
 import subprocess
@@ -7,24 +9,19 @@ import sys
 
 import pytest
 import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from torch.utils.data import DataLoader
 
 import pgdet
 from pgdet.cli import main
+from pgdet.datasets import GeneratedRooms
+from pgdet.inference.detection import DetectionPipeline
 from pgdet.io import read_weights
-from pgdet.training import CosineDecay, Recipe
+from pgdet.training import CosineDecay, Recipe, loading
 from pgdet.training.module import Training
 from pgdet.wiring import Overrides, configured
 from tests.helpers import SMALL, flags
-
-QUICK = ["GeneratedRooms.train_count = 4", "GeneratedRooms.val_count = 2", "Recipe.epochs = 2", "Recipe.batch_size = 3"]
-
-
-def command(out, params=QUICK, files=SMALL):
-    return "train", *flags(files, params), "--data", "generated", "--out", out
-
-
-def tensors(run_folder):
-    return read_weights(run_folder / "weights.safetensors").tensors
+from tests.training.runs import QUICK, assert_same_weights, command, logged, tensors
 
 
 def test_votenets_published_schedule():
@@ -40,7 +37,7 @@ def test_cosine_schedule():
 
 def test_a_run_is_repeated_by_its_config_and_seed(run, tmp_path):
     run(*command(tmp_path / "first"))
-    run(*command(tmp_path / "again", [], [tmp_path / "first/config.gin"]), "--workers", 1)
+    run(*command(tmp_path / "again", [], [tmp_path / "first/config.gin"]))
     run(*command(tmp_path / "other"), "--seed", 1)
     torch.testing.assert_close(tensors(tmp_path / "again"), tensors(tmp_path / "first"), rtol=0, atol=0)
     assert not torch.equal(*(tensors(tmp_path / name)["head.mlp.output.bias"] for name in ("first", "other")))
@@ -96,10 +93,9 @@ def test_a_signal_ends_the_run_with_a_failure_and_the_last_epochs_weights(tmp_pa
     assert pgdet.load(tmp_path / "weights.safetensors").class_names
 
 
-@pytest.mark.parametrize("workers", [0, 1])
-def test_a_bad_data_file_gets_one_line(capsys, tmp_path, workers):
+def test_a_bad_data_file_stops_the_run_before_it_starts(capsys, tmp_path):
     (tmp_path / "scan_vert.npy").write_bytes(b"\x93NUMPY")
-    args = "train", *flags(SMALL), f"--data={tmp_path}", f"--out={tmp_path / 'run'}", f"--workers={workers}"
+    args = "train", *flags(SMALL), f"--data={tmp_path}", f"--out={tmp_path / 'run'}"
     assert main(args) == 1
     assert re.fullmatch(r"training on .*\npgdet: error: .*scan_vert.npy: cut short.*\n", capsys.readouterr().err)
 
@@ -126,3 +122,76 @@ def test_a_run_is_never_overwritten(refused, tmp_path):
     (tmp_path / "weights.safetensors").write_text("precious")
     assert "already there" in refused(*command(tmp_path))
     assert (tmp_path / "weights.safetensors").read_text() == "precious"
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_workers_change_nothing_and_get_the_overrides(run, tmp_path, monkeypatch, method):
+    steps = ["Augmentation.steps = [@RandomScale()]", "GeneratedRooms.points = 3000", "Preprocessor.points = 2000"]
+    run(*command(tmp_path / "alone", [*QUICK, *steps, "RandomScale.high = 2"]))
+    run(*command(tmp_path / "default", [*QUICK, *steps]))
+    loader = functools.partial(DataLoader, multiprocessing_context=method)
+    monkeypatch.setattr(loading, "DataLoader", loader)
+    run(*command(tmp_path / "workers", [*QUICK, *steps, "RandomScale.high = 2"]), "--workers", 2)
+    assert_same_weights(tmp_path / "alone", tmp_path / "workers")
+    assert logged(tmp_path / "alone") == logged(tmp_path / "workers") != logged(tmp_path / "default")
+
+
+def test_the_run_folder(run, tmp_path, monkeypatch):
+    scores, evaluate = iter([0.2, 0.5, 0.3]), DetectionPipeline.evaluate
+
+    def best_in_the_middle(*args):
+        result = evaluate(*args)
+        return dataclasses.replace(result, ap=result.ap * 0 + next(scores))
+
+    monkeypatch.setattr(DetectionPipeline, "evaluate", best_in_the_middle)
+    printed = run(*command(tmp_path, [*QUICK, "Recipe.epochs = 3", "Recipe.validate_every = 1"]), "--seed", 7)
+    assert re.search(r"epoch 2/3: .*mAP@0.25 50.0.*data [\d.]+ s, step [\d.]+ s, 0:00:\d\d left", printed.err)
+    assert "epoch 2 of 3" in read_weights(tmp_path / "best.safetensors").origin
+    assert "epoch 3 of 3" in read_weights(tmp_path / "weights.safetensors").origin
+
+    record = json.loads((tmp_path / "run.json").read_text())
+    assert (record["seed"], record["sittings"][0]["versions"]["torch"]) == (7, torch.__version__)
+    assert len(set(record["fingerprints"].values())) == 2
+    board, rows = EventAccumulator(str(tmp_path / "tensorboard")).Reload(), logged(tmp_path)
+    for name in "loss/vote", "AP@0.5/chair":
+        assert [event.value for event in board.Scalars(name)] == pytest.approx([row[name] for row in rows])
+
+
+def test_the_scene_whose_loss_is_not_finite_is_named(capsys, tmp_path, monkeypatch):
+    get = GeneratedRooms.get
+
+    def with_a_huge_box(self, index):
+        scene = get(self, index)
+        scene.boxes[:, :3] *= 1e30 if index == 2 else 1
+        return scene
+
+    monkeypatch.setattr(GeneratedRooms, "get", with_a_huge_box)
+    assert main([*map(str, command(tmp_path, [*QUICK, "Recipe.batch_size = 4"]))]) == 1
+    assert re.search("on the scene train-2: the loss is not finite in .*center", capsys.readouterr().err)
+
+
+def test_accumulating_halves_the_parts_and_keeps_the_steps(run, refused, tmp_path):
+    params = [*QUICK, "Recipe.repeats = 3", "Recipe.batch_size = 4", "Recipe.accumulate = 2"]
+    run(*command(tmp_path / "run", params))
+    assert [row["step"] for row in logged(tmp_path / "run")] == [2, 5]
+    assert tensors(tmp_path / "run")["head.mlp.blocks.0.norm.num_batches_tracked"] == 12
+    assert "multiple of 3" in refused(*command(tmp_path / "other", [*params, "Recipe.accumulate = 3"]))
+
+
+@pytest.mark.parametrize("model", ["votenet", "gce_votenet", "surface_biased", "labeller"])
+def test_bfloat16_gives_nearly_the_same_first_loss(run, tmp_path, model):
+    files = [f"models/{model}.gin", *["experiments/small.gin", "data/rooms.gin"] * (model != "labeller")]
+    params = [
+        *QUICK,
+        "Recipe.epochs = 1",
+        "Recipe.repeats = 1",
+        "Recipe.batch_size = 4",
+        "Recipe.max_gradient_norm = 10",
+    ]
+    for precision in "float32", "bfloat16":
+        run(*command(tmp_path / precision, [*params, f"Recipe.precision = '{precision}'"], files))
+    (full,), (half,) = (
+        [row.get("loss/vote", row["loss"]) for row in logged(tmp_path / name)] for name in ("float32", "bfloat16")
+    )
+    assert half == pytest.approx(full, rel=0.05) and half != full
+    assert {tensor.dtype for tensor in tensors(tmp_path / "bfloat16").values()} == {torch.float32, torch.int64}
