@@ -15,7 +15,7 @@ import numpy as np
 import torch
 
 import pgdet
-from benchmarks.baselines import BestParts, Stock, bucket_fps
+from benchmarks.baselines import BEST_PARTS, STOCK, Baseline
 from benchmarks.timing import milliseconds, parse_arguments, verdict
 from pgdet import ops
 from pgdet.cli.tables import print_table
@@ -31,14 +31,13 @@ def compare(predictor: pgdet.inference.Predictor, path: Path, rounds: int) -> li
     scene = preprocessor(read_scan(path), np.random.default_rng(0))
     points, count = scene.pos.numpy(), detector.backbone.levels[0].centers
 
-    heights = milliseconds({h: functools.partial(bucket_fps, scene.pos, count, h) for h in (0, 3, 5, 6, 7, 8, 9)}, 3)
-    height = min(heights, key=heights.__getitem__)
+    best = Baseline(detector, BEST_PARTS)
     tasks: dict[str, Callable[[], object]] = {
         "pgdet": lambda: predictor(points),
-        "stock": functools.partial(Stock(detector), scene.pos, scene.x),
-        "best": functools.partial(BestParts(detector, height), scene.pos, scene.x),
+        "stock": functools.partial(Baseline(detector, STOCK), scene),
+        "best": functools.partial(best, scene),
         "fps": lambda: ops.fps(scene.pos, count),
-        "fpsample": lambda: bucket_fps(scene.pos, count, height),
+        "fpsample": lambda: best.search.sample(points, count),
     }
     with torch.inference_mode():
         times = milliseconds(tasks, rounds)

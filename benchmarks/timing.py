@@ -27,11 +27,17 @@ def milliseconds(tasks: dict[_Name, Callable[[], object]], rounds: int) -> dict[
     times: dict[_Name, list[float]] = {name: [] for name in tasks}
     for _ in range(rounds):
         for name, task in tasks.items():
-            task()
+            _finish(task)
             start = time.perf_counter()
-            task()
+            _finish(task)
             times[name].append(1000 * (time.perf_counter() - start))
     return {name: statistics.median(values) for name, values in times.items()}
+
+
+def _finish(task: Callable[[], object]) -> None:
+    task()
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
 
 
 def verdict(target: float, met: bool) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -45,7 +46,8 @@ def joined(device: torch.device) -> Iterator[torch.device]:
             raise InputError("another process of this run has stopped, and its message says why") from error
         raise
     finally:
-        dist.destroy_process_group()
+        if device.type != "cuda" or sys.exception() is None:  # NCCL may wait here for peers that wait for this one.
+            dist.destroy_process_group()
 
 
 def on_each(work: Callable[[], _Result]) -> list[_Result]:

@@ -7,6 +7,10 @@ class InputError(ValueError):
     """A file, an array or a setting cannot be used. The message says which, and why."""
 
 
+class DivergedError(InputError):
+    """Training has led to NaN or infinity."""
+
+
 def describe(error: Exception) -> str:
     """One line, without the number that the system gives its errors."""
     return f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)

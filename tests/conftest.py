@@ -5,6 +5,9 @@ import hypothesis
 import pytest
 import torch
 
+if not torch.cuda.is_available():  # Triton reads this when it is imported, which PyG does.
+    os.environ["TRITON_INTERPRET"] = "1"
+
 from pgdet import ops
 from pgdet.cli import main
 from pgdet.inference import import_checkpoint
@@ -12,6 +15,10 @@ from pgdet.io import write_weights
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--simulate-gpu", action="store_true", help="run tests/gpu on a stand-in for CUDA")
 
 
 @pytest.fixture(autouse=True)

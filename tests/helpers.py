@@ -11,6 +11,7 @@ from pgdet.wiring import Overrides, configured
 SMALL = ["models/votenet_small.gin", "data/rooms.gin"]
 # On the surface-biased model: the GCE backbone with foreground-biased sampling, rays and all three contexts.
 MIX = ["PointNet2.multiplier = 3", "Level.context = @GroupContextualEncoding"]
+MODELS = "votenet", "mlcvnet", "gce_votenet", "rbgnet", "surface_biased", "labeller", "gce_labeller"
 
 
 def build(files=SMALL, params=(), classes=GeneratedRooms.classes):
@@ -24,6 +25,23 @@ def rooms(preprocessor, sizes):
     for index, size in enumerate(sizes):
         preprocessor.points = size
         scenes.append(preprocessor(GeneratedRooms("val")[index], np.random.default_rng(index)))
+    return scenes
+
+
+def small_pipeline(name, params=()):
+    if "labeller" in name:
+        return build([f"models/{name}.gin"], params, GeneratedRooms.point_classes)
+    return build([f"models/{name}.gin", "experiments/small.gin", "data/rooms.gin"], params)
+
+
+def training_scenes(pipeline, sizes):
+    """For a detector they have these numbers of points, and RBGNet's have no instance labels, as in SUN RGB-D."""
+    if not hasattr(pipeline, "preprocessor"):
+        pipeline.blocks.points = sizes[0]
+        return [pipeline.blocks(GeneratedRooms("val")[i], np.random.default_rng(i)) for i in range(len(sizes))]
+    scenes = rooms(pipeline.preprocessor, sizes)
+    for scene in scenes if pipeline.model.scene_context is None and pipeline.model.grouping is not None else ():
+        del scene.instance
     return scenes
 
 

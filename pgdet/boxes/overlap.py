@@ -26,8 +26,9 @@ def aligned_iou(a: Tensor, b: Tensor) -> Tensor:
     size_a, size_b = a[:, 3:6].clamp(min=0), b[:, 3:6].clamp(min=0)
     low = torch.maximum(a[:, :3] - size_a / 2, b[:, :3] - size_b / 2)
     high = torch.minimum(a[:, :3] + size_a / 2, b[:, :3] + size_b / 2)
-    common = (high - low).clamp(min=0).prod(1)
-    return common / (size_a.prod(1) + size_b.prod(1) - common).clamp(min=1e-6)
+    x, y, z = torch.stack([(high - low).clamp(min=0), size_a, size_b]).unbind(2)
+    common, own_a, own_b = x * y * z  # The gradient of `prod` would wait for the device.
+    return common / (own_a + own_b - common).clamp(min=1e-6)
 
 
 @inlined

@@ -123,11 +123,11 @@ def _seed(add: Callable[..., Any]) -> None:
 
 def _training(add: Callable[..., Any]) -> None:
     add("--weights", type=Path, metavar="W", help="fine-tune from these weights")
-    add("--workers", type=_count(0), default=0, metavar="N", help="processes that load data (default: 0)")
+    add("--workers", type=_count(0), metavar="N", help="processes that load data (default: up to 8 for each GPU)")
 
 
 def _device(add: Callable[..., Any]) -> None:
-    add("--device", default="cpu", help="a torch device (default: cpu)")
+    add("--device", default="auto", help="cpu, cuda, cuda:1 and so on (default: a GPU where there is one)")
 
 
 def _data(split: str | None) -> Callable[[Any], None]:

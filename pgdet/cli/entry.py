@@ -12,11 +12,17 @@ from pathlib import Path
 from pgdet.cli.arguments import build_parser
 from pgdet.errors import InputError, describe
 
+_SHORTAGES = {
+    "DataLoader worker": "a worker process was killed, perhaps for lack of memory. Try fewer --workers",
+    "CUDA out of memory": "the GPU is out of memory. In training, raise Recipe.accumulate; else try --device cpu",
+}
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status."""
     args = build_parser().parse_args(argv)
     warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")  # Importing PyG sets it off.
+    warnings.filterwarnings("ignore", "The usage of `scatter")  # PyG's advice to compile torch-scatter
     if isinstance(sys.stdout, io.TextIOWrapper):  # Users' class names may be beyond the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("pgdet")
@@ -33,9 +39,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         report(error)
         return 1
     except RuntimeError as error:
-        if args.traceback or not str(error).startswith("DataLoader worker"):
+        advice = next((text for start, text in _SHORTAGES.items() if str(error).startswith(start)), None)
+        if args.traceback or advice is None:
             raise
-        report(InputError("a worker process was killed, perhaps for lack of memory. Try fewer --workers"))
+        report(InputError(advice))
         return 1
     except KeyboardInterrupt:
         print("pgdet: interrupted", file=sys.stderr)

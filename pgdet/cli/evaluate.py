@@ -16,7 +16,8 @@ from pgdet.errors import InputError
 from pgdet.inference.assembly import STARTER_WEIGHTS, restore
 from pgdet.inference.detection import DetectionPipeline
 from pgdet.inference.evaluation import summarise
-from pgdet.inference.pipeline import EVALUATION, usable_device
+from pgdet.inference.pipeline import EVALUATION
+from pgdet.inference.runtime import usable_device
 from pgdet.inference.saved_predictions import save_predictions, score_predictions
 from pgdet.io import read_weights
 from pgdet.io.files import write_json
@@ -34,13 +35,13 @@ def run(args: argparse.Namespace) -> None:
             return
     _log.info("evaluated on %s", scenes.description)
     summary = summarise(runs, names)
+    _show(summary)
     if args.out:
         write_json(args.out, {**source, "data": scenes.description, **summary})
     if args.plot:
         from pgdet.view.plots import plot_precision_recall  # Matplotlib is slow to import.
 
         plot_precision_recall(args.plot, runs, names)
-    _show(summary)
 
 
 def _score_model(args: argparse.Namespace, device: torch.device) -> _Outcome:

@@ -7,7 +7,7 @@ import logging
 from pgdet.cli.arguments import data_hints
 from pgdet.distributed import joined
 from pgdet.errors import InputError
-from pgdet.inference.pipeline import usable_device
+from pgdet.inference.runtime import usable_device
 from pgdet.training.job import Job
 from pgdet.training.record import RunRecord
 from pgdet.training.run import train

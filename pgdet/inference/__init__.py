@@ -5,5 +5,15 @@ from pgdet.inference.loading import load
 from pgdet.inference.point_predictor import LabelledCloud, PointPredictor
 from pgdet.inference.postprocessor import Postprocessor
 from pgdet.inference.predictor import Detections, Predictor
+from pgdet.inference.runtime import Runtime
 
-__all__ = ["Detections", "LabelledCloud", "PointPredictor", "Postprocessor", "Predictor", "import_checkpoint", "load"]
+__all__ = [
+    "Detections",
+    "LabelledCloud",
+    "PointPredictor",
+    "Postprocessor",
+    "Predictor",
+    "Runtime",
+    "import_checkpoint",
+    "load",
+]

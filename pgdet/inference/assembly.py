@@ -10,6 +10,7 @@ from pgdet.inference.detection import DetectionPipeline
 from pgdet.inference.labelling import LabellingPipeline
 from pgdet.inference.pipeline import DETECTION, EVALUATION, Pipeline
 from pgdet.inference.postprocessor import Postprocessor
+from pgdet.inference.runtime import KEY_PREFIX
 from pgdet.io import Weights
 from pgdet.models import ObjectClasses
 from pgdet.wiring import part, recording, unread
@@ -39,7 +40,7 @@ def build_storable(classes: ObjectClasses) -> tuple[Pipeline, dict[str, str]]:
         pipeline = build(classes, EVALUATION)
         if isinstance(pipeline, DetectionPipeline):
             _postprocessor(DETECTION)
-    return pipeline, bindings
+    return pipeline, {key: value for key, value in bindings.items() if not key.startswith(KEY_PREFIX)}
 
 
 def restore(weights: Weights, scope: str) -> Pipeline:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-import torch
 from numpy.random import Generator
 from torch import Tensor
 from torch_geometric.data import Data
@@ -25,7 +24,7 @@ class DetectionPipeline(Pipeline):
 
     def __init__(self, classes: ObjectClasses, postprocessor: Postprocessor) -> None:
         self.preprocessor, self.postprocessor = Preprocessor(), postprocessor
-        self.model = Detector(self.preprocessor.channels, classes)
+        super().__init__(Detector(self.preprocessor.channels, classes))
         require_input_points(self.model, self.preprocessor.points)
         if not self.preprocessor.color:
             unread(r"Preprocessor\.color_.*|RandomColor\..*|Augmentation\.color_steps")
@@ -36,20 +35,21 @@ class DetectionPipeline(Pipeline):
             raise InputError(f"a detector needs boxes, which this data lacks ({scenes.description})")
         return scenes.classes
 
-    def require_trainable(self, scenes: Scenes) -> None:
+    def require_trainable(self, scenes: Scenes, validation: Scenes | None) -> None:
+        if validation is not None and not any(len(scene.boxes) for scene in validation):
+            raise InputError(f"no validation scene has a box ({validation.description}). --split all trains without it")
         if scenes.yawed and not self.model.head.predicts_yaw:
             raise InputError(f"the model predicts no yaw, but the boxes are yawed ({scenes.description})")
 
     def training_steps(self) -> list[Step]:
         return [self.preprocessor.sample, Augmentation(), self.preprocessor.add_features]
 
-    @torch.no_grad()
     def detect(self, scene: Data, rng: Generator) -> tuple[Tensor, Tensor, Tensor]:
         """Boxes, scores and labels in one upright scene, best first, on the CPU."""
-        scene, device = self.preprocessor(scene, rng), self.device
-        proposals = self.model(Data(pos=scene.pos.to(device), x=scene.x.to(device)))
+        scene = self.preprocessor(scene, rng)
+        proposals = self.infer(Data(pos=scene.pos, x=scene.x))
         rows, labels, scores = self.postprocessor(proposals, scene.pos)
-        return proposals.boxes[rows].cpu(), scores.cpu(), labels.cpu()
+        return proposals.boxes[rows], scores, labels
 
     def evaluate(
         self, scenes: Scenes, seed: int = 0, doing: str | None = None, on_found: Callable[..., None] | None = None

@@ -23,7 +23,8 @@ class LabellingPipeline(Pipeline):
     criterion = "voxel accuracy"
 
     def __init__(self, classes: ObjectClasses) -> None:
-        self.blocks, self.model = Blocks(), Labeller(classes)
+        super().__init__(Labeller(classes))
+        self.blocks = Blocks()
         require_input_points(self.model, self.blocks.points)
 
     @staticmethod
@@ -63,6 +64,5 @@ class LabellingPipeline(Pipeline):
     def _tiles(self, pos: Tensor, rng: Generator, skip_slivers: bool) -> Iterator[tuple[Tensor, Tensor]]:
         """For each tile, the rows drawn within its column and their predicted classes."""
         for rows, counted in self.blocks.tiles(pos, rng, skip_slivers):
-            with torch.no_grad():
-                labels = self.model(Data(pos=pos[rows].to(self.device, torch.float32))).argmax(1).cpu()
+            labels = self.infer(Data(pos=pos[rows].float())).argmax(1)
             yield rows[counted], labels[counted]

@@ -25,7 +25,7 @@ def load(
     """A :class:`Predictor` from a weights file or from the bundled one. A labeller's gives a :class:`PointPredictor`.
 
     Loading runs no code from the file and leaves gin's state as it is. ``gin_files`` and ``gin_params``
-    override the stored configuration.
+    override the stored configuration. The ``device`` may also be ``"auto"``: a GPU where there is one.
     """
     stored = read_weights(STARTER_WEIGHTS if weights is None else weights)
     with configured(Overrides(gin_files, gin_params), stored.bindings):

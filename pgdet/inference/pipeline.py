@@ -11,7 +11,10 @@ from torch_geometric.data import Data
 
 from pgdet.datasets import Scenes
 from pgdet.errors import InputError
+from pgdet.inference.runtime import Runtime, usable_device
 from pgdet.models import ObjectClasses
+from pgdet.models.records import to_device
+from pgdet.transforms import PrecomputeGeometry
 
 # The gin scopes of a user's scans and of a benchmark, for the settings in which they differ.
 DETECTION, EVALUATION = "detection", "evaluation"
@@ -22,8 +25,12 @@ Step = Callable[[Data, Generator], Data]
 class Pipeline(abc.ABC):
     """A subclass builds its parts from the current gin bindings."""
 
-    model: Any  # a torch module with `classes` and `loss(scenes)`
     criterion: str  # the figure by which one set of weights is better than another
+
+    def __init__(self, model: Any) -> None:
+        """The model is a torch module with ``classes``, ``backbone`` and ``loss(scenes)``."""
+        self.model, self.runtime = model, Runtime()
+        self.runtime.prepare(model)
 
     @staticmethod
     @abc.abstractmethod
@@ -34,8 +41,8 @@ class Pipeline(abc.ABC):
     def training_steps(self) -> list[Step]:
         """From a scene to what the model's ``loss`` takes. Only training builds them, so weights do not store them."""
 
-    def require_trainable(self, scenes: Scenes) -> None:  # noqa: B027 (most need nothing)
-        """Refuse data that this model cannot learn from."""
+    def require_trainable(self, scenes: Scenes, validation: Scenes | None) -> None:  # noqa: B027 (most need nothing)
+        """Refuse data that this model cannot learn from, or be scored on."""
 
     def prepare_training(self, scenes: Scenes) -> None:  # noqa: B027
         """Take what the model needs to know of the training data as a whole."""
@@ -54,6 +61,18 @@ class Pipeline(abc.ABC):
     def move_to(self, device: str | torch.device) -> None:
         self.model.to(usable_device(device))
 
+    def last_steps(self, device: torch.device) -> list[Any]:
+        """What the CPU does to a preprocessed scene, for a model on this device."""
+        return [PrecomputeGeometry(self.model.backbone)] if self.runtime.precomputes(device) else []
+
+    def infer(self, scene: Data) -> Any:
+        """The model's result for a preprocessed scene, both on the CPU."""
+        device = self.device
+        for step in self.last_steps(device):
+            scene = step(scene)
+        with self.runtime.inferring(device):
+            return self.model(to_device(scene, device)).cpu()
+
     def load_tensors(self, tensors: Mapping[str, Tensor]) -> None:
         expected = self.model.state_dict()
         for name in {**expected, **tensors}:
@@ -67,10 +86,3 @@ class Pipeline(abc.ABC):
             if not tensors[name].isfinite().all():
                 raise InputError(f"the weights are damaged: {name} holds NaN or infinity")
         self.model.load_state_dict(tensors)
-
-
-def usable_device(name: str | torch.device) -> torch.device:
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        raise InputError(f"the device {name} cannot be used: {str(error).splitlines()[0]}") from error

@@ -1,5 +1,7 @@
 """A folder with the JSON of ``pgdet detect`` for each scene of a data set."""
 
+import collections
+import logging
 import re
 from pathlib import Path
 from typing import Any
@@ -9,6 +11,7 @@ import torch
 from torch import Tensor
 
 from pgdet.datasets import Scenes
+from pgdet.distributed import on_each
 from pgdet.errors import InputError
 from pgdet.inference.detection import DetectionPipeline
 from pgdet.inference.evaluation import box_tally, class_map, score_scenes
@@ -21,6 +24,8 @@ from pgdet.survey import Frame
 
 _SUFFIX = re.compile(rf"(?i)({'|'.join(map(re.escape, READERS))})(?=$|, tile)")
 _EXPORT_ENDINGS = "", "_vert", "_pc"
+
+_log = logging.getLogger(__name__)
 
 
 def save_predictions(
@@ -39,6 +44,7 @@ def save_predictions(
 
 def score_predictions(folder: Path, scenes: Scenes) -> Scores:
     classes = DetectionPipeline.classes_of(scenes)
+    ignored, matched = collections.Counter[str](), list[int]()
 
     def tally(index: int) -> AveragePrecision:
         stems = _stem(scenes, index), Path(_stem(scenes, index)).name
@@ -48,10 +54,21 @@ def score_predictions(folder: Path, scenes: Scenes) -> Scores:
         with reading(path, "the JSON of `pgdet detect`"):
             records = read_json(path, "JSON")["detections"]
             boxes, scores = _boxes_and_scores(records, scenes.to_scan(index))
-            labels = class_map([class_name(record["label"]) for record in records], classes.names, scenes.aliases)
+            if not all(isinstance(record["label"], str) for record in records):
+                raise InputError("each label must be the name of a class")
+            names = [class_name(record["label"]) for record in records]
+        labels = class_map(names, classes.names, scenes.aliases)
+        ignored.update(name for name, label in zip(names, labels.tolist(), strict=True) if label < 0)
+        matched.append(int((labels >= 0).sum()))
         return box_tally(scenes[index], len(classes), boxes, scores, labels)
 
-    return score_scenes(scenes, tally, "scoring")
+    result = score_scenes(scenes, tally, "scoring")
+    if ignored := sum(on_each(lambda: ignored), collections.Counter()):
+        listed = ", ".join(f"{name} ({count})" for name, count in ignored.most_common())
+        if not any(on_each(lambda: sum(matched))):
+            raise InputError(f"{folder}: none of its labels is a class of the data: {listed}")
+        _log.warning("left out detections of classes that the data lacks: %s", listed)
+    return result
 
 
 def _stem(scenes: Scenes, index: int) -> str:

@@ -9,9 +9,11 @@ import torch
 from pgdet import ops
 from pgdet.errors import InputError, require_choice, require_count
 from pgdet.models.contexts import Context
+from pgdet.models.geometry import Balls
 from pgdet.models.losses import Losses, collect_losses
 from pgdet.models.records import Features, Points, Truth
 from pgdet.nn import FeaturePropagation, SetAbstraction
+from pgdet.ops.layout import in_groups
 from pgdet.ops.ragged import rank_in_group
 from pgdet.wiring import part
 
@@ -54,18 +56,24 @@ class Level(torch.nn.Module):
         self.out_channels = self.abstraction.out_channels
         self.context = context and context(self.out_channels)
 
-    def forward(self, points: Points, in_fps_order: bool = False) -> tuple[Points, Points | None]:
+    def forward(
+        self, points: Points, in_fps_order: bool = False, balls: Balls | None = None
+    ) -> tuple[Points, Points | None]:
         """The level's points, and what its sampler made of the given ones."""
-        scored = None
+        layout, scored, edges = points.layout, None, None
         if self.sampler is not None:
             rows, scored = self.sampler(points)
-        elif in_fps_order:  # Sampling a farthest point sample again gives its prefix.
-            rows = (rank_in_group(points.batch) < self.centers).nonzero().squeeze(1)
+            batch = in_groups(points.batch[rows], len(layout))
         else:
-            rows = ops.fps(points.pos, self.centers, points.batch)
-        batch = points.batch[rows]
-        x = self.abstraction(points.x, points.pos, points.pos[rows], points.batch, batch)
-        return points.select(rows, x if self.context is None else self.context(x, batch)), scored
+            batch = layout.at_most(self.centers).batch()
+            if balls is not None:
+                rows, edges = balls.rows_and_edges(layout, batch)
+            elif in_fps_order:  # Sampling a farthest point sample again gives its prefix.
+                rows = layout.ptr[batch] + rank_in_group(batch)
+            else:
+                rows = ops.fps(points.pos, self.centers, points.batch)
+        x = self.abstraction(points.x, points.pos, points.pos[rows], points.batch, batch, edges)
+        return points.select(rows, x if self.context is None else self.context(x, batch), batch), scored
 
 
 @part("in_channels")
@@ -118,8 +126,9 @@ class PointNet2(torch.nn.Module):
 
     def forward(self, points: Points) -> Features:
         stack, scores, in_fps_order = [points], [], False
+        precomputed = iter(points.geometry)
         for level in self.levels:
-            points, scored = level(points, in_fps_order)
+            points, scored = level(points, in_fps_order, next(precomputed, None))
             stack.append(points)
             scores.append(scored)
             in_fps_order = level.sampler is None

@@ -39,4 +39,4 @@ class Clustering(torch.nn.Module):
             raise InputError("the network has diverged: its votes hold NaN or infinity")
         sampled = seeds if self.evaluation_sampling == "seeds" and not self.training else votes
         x, rows = self.layer(votes.x, votes.pos, votes.batch, sampled.pos)
-        return votes.select(rows, x)
+        return votes.select(rows, x, votes.layout.at_most(self.layer.count).batch())

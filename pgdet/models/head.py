@@ -72,25 +72,24 @@ class BoxHead(torch.nn.Module):
 
     def loss(self, proposals: Proposals, truth: Truth) -> Losses:
         box, positive, negative = self.assigner(proposals.anchors, proposals.batch, truth)
-        boxes, labels = truth.boxes[box[positive]], truth.labels[box[positive]]
-        _, _, heading, size, classes = proposals.raw[positive].split(self.layout, dim=1)
-
-        counted = positive | negative
-        objectness = balanced_loss(proposals.raw[counted, :2], positive[counted], self.balance)
+        rows = positive.nonzero().squeeze(1)
+        boxes, labels = truth.boxes[box[rows]], truth.labels[box[rows]]
+        _, _, heading, size, classes = proposals.raw[rows].split(self.layout, dim=1)
+        objectness = balanced_loss(proposals.raw[:, :2], positive, self.balance, positive | negative)
 
         # A positive is drawn to the true centre nearest to its prediction, and each true centre draws one.
         centers, true_centers = proposals.boxes[:, :3], truth.boxes[:, :3]
-        *_, to_truth = nearest(centers[positive], proposals.batch[positive], true_centers, truth.batch)
+        with_truth, _, to_truth = nearest(centers, proposals.batch, true_centers, truth.batch)
         *_, from_truth = nearest(true_centers, truth.batch, centers, proposals.batch)
 
         losses = {
             "objectness": self.objectness_weight * objectness,
-            "center": self.center_weight * (mean_loss(to_truth) + mean_loss(from_truth)),
+            "center": self.center_weight * (mean_loss(to_truth, positive[with_truth]) + mean_loss(from_truth)),
             **self.heading.loss(heading, boxes[:, 6]),
             **self.sizes.loss(size, boxes[:, 3:6], labels),
             "class": self.class_weight * mean_loss(cross_entropy(classes, labels, reduction="none")),
         }
         if self.iou_weight:
-            predicted = torch.cat([centers[positive], self.sizes.decode(size, labels)], dim=1)
+            predicted = torch.cat([centers[rows], self.sizes.decode(size, labels)], dim=1)
             losses["iou"] = self.iou_weight * mean_loss(1 - aligned_iou(predicted, boxes))
         return losses

@@ -74,9 +74,9 @@ class Labeller(torch.nn.Module):
     def loss(self, scenes: Data) -> Losses:
         """Weighted cross-entropy on the ``counted`` points, and the backbone's own terms."""
         features = self.backbone(Points.of(scenes, 0))
-        logits, labels = self._logits(features.seeds)[scenes.counted], scenes.point_labels[scenes.counted]
-        errors = cross_entropy(logits, labels, self.class_weights, reduction="none")
-        return {"label": mean_loss(errors), **collect_losses([(self.backbone, features)], Truth.of(scenes))}
+        errors = cross_entropy(self._logits(features.seeds), scenes.point_labels, self.class_weights, reduction="none")
+        own = {"label": mean_loss(errors, scenes.counted)}
+        return own | collect_losses([(self.backbone, features)], Truth.of(scenes))
 
     def _logits(self, seeds: Points) -> Tensor:
         return self.output(self.dropout(self.mlp(seeds.x)))

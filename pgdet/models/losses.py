@@ -12,9 +12,11 @@ from pgdet.models.records import Truth
 Losses = dict[str, Tensor]  # Weighted terms by name. Their sum is the objective.
 
 
-def mean_loss(losses: Tensor) -> Tensor:
-    """The mean over a set, which is 0 for an empty one and still reaches the parameters."""
-    return losses.sum() / (len(losses) + 1e-6)
+def mean_loss(losses: Tensor, counted: Tensor | None = None) -> Tensor:
+    """The mean of all, or of those ``counted``. It is 0 for none, and still reaches the parameters."""
+    if counted is None:
+        return losses.sum() / (len(losses) + 1e-6)
+    return losses.where(counted, 0).sum() / (counted.sum() + 1e-6)
 
 
 def as_balance(name: str, balance: Sequence[float]) -> tuple[float, ...]:
@@ -23,11 +25,10 @@ def as_balance(name: str, balance: Sequence[float]) -> tuple[float, ...]:
     return tuple(map(float, balance))
 
 
-def balanced_loss(logits: Tensor, positive: Tensor, balance: Sequence[float]) -> Tensor:
-    """Cross-entropy of (N, 2) logits, with a factor for negatives and one for positives, averaged by count."""
-    return mean_loss(
-        torch.nn.functional.cross_entropy(logits, positive.long(), logits.new_tensor(balance), reduction="none")
-    )
+def balanced_loss(logits: Tensor, positive: Tensor, balance: Sequence[float], counted: Tensor | None = None) -> Tensor:
+    """Cross-entropy of (..., 2) logits, with a factor for negatives and one for positives, averaged by count."""
+    errors = torch.nn.functional.cross_entropy(logits.flatten(0, -2), positive.flatten().long(), reduction="none")
+    return mean_loss(errors.view_as(positive) * torch.where(positive, balance[1], balance[0]), counted)
 
 
 def collect_losses(results: Iterable[tuple[Any, Any]], truth: Truth) -> Losses:

@@ -14,6 +14,7 @@ from pgdet.models.losses import Losses, balanced_loss, mean_loss
 from pgdet.models.records import Features, Points, Truth
 from pgdet.nn import FeaturePropagation, RayGrouping
 from pgdet.nn.ray_grouping import Rays
+from pgdet.ops.layout import in_groups
 from pgdet.wiring import part
 
 
@@ -73,7 +74,7 @@ class RayGrouper(torch.nn.Module):
         losses = {"scale": self.scale_weight * mean_loss(errors)}
         for name, (labels, counted) in self.mask_targets(clusters, rows, box[rows], truth).items():
             logits = getattr(clusters.rays, name).logits[rows]
-            losses[f"{name}_mask"] = self.mask_weight * balanced_loss(logits[counted], labels[counted], (0.5, 0.5))
+            losses[f"{name}_mask"] = self.mask_weight * balanced_loss(logits, labels, (0.5, 0.5), counted)
         return losses
 
     @torch.no_grad()
@@ -91,17 +92,17 @@ class RayGrouper(torch.nn.Module):
         for name, anchors in ("coarse", rays.coarse.pos[rows]), ("fine", fine):
             radius = getattr(self.layer, name).abstraction.radius
             targets[name] = (
-                _touches(anchors, box + 1, support.pos, owners + 1, radius),
-                _touches(anchors, clusters.batch[rows], support.pos, support.batch, radius),
+                _touches(anchors, box + 1, support.pos, owners + 1, len(truth.boxes) + 1, radius),
+                _touches(anchors, clusters.batch[rows], support.pos, support.batch, truth.scene_count, radius),
             )
         return targets
 
 
-def _touches(anchors: Tensor, group: Tensor, pos: Tensor, pos_group: Tensor, radius: float) -> Tensor:
+def _touches(anchors: Tensor, group: Tensor, pos: Tensor, pos_group: Tensor, groups: int, radius: float) -> Tensor:
     """Whether each of the (P, R, A) anchors has a point of its cluster's ``group`` within the radius."""
     (group, order), (pos_group, pos_order) = group.sort(), pos_group.sort()
     per_cluster = anchors.size(1) * anchors.size(2)
-    centers, center_group = anchors[order].flatten(0, 2), group.repeat_interleave(per_cluster)
-    _, hits = ops.ball_query(pos[pos_order], centers, radius, 1, pos_group, center_group)
+    centers, center_group = anchors[order].flatten(0, 2), in_groups(group.repeat_interleave(per_cluster), groups)
+    _, hits = ops.ball_query(pos[pos_order], centers, radius, 1, in_groups(pos_group, groups), center_group)
     touched = torch.zeros_like(center_group, dtype=torch.bool).index_fill_(0, hits, True)
     return touched.view(anchors.shape[:3])[order.argsort()]

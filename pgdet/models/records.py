@@ -1,15 +1,16 @@
 """What the stages hand on. All rows are flat over the batch and sorted by scene."""
 
+import copy
 import dataclasses
 
 import torch
 from torch import Tensor
 from torch_geometric.data import Data
-from torch_geometric.utils import to_dense_batch
 
 from pgdet.boxes import points_in_boxes
 from pgdet.errors import InputError
-from pgdet.ops.ragged import batch_vector
+from pgdet.models.geometry import Balls
+from pgdet.ops.layout import Layout, in_groups, layout_of
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Points:
     x: Tensor  # (N, C)
     batch: Tensor  # (N,) scene
     index: Tensor  # (N,) the input point that each one stems from
+    geometry: tuple[Balls, ...] = dataclasses.field(default=(), kw_only=True)  # of the input, if it was precomputed
 
     @classmethod
     def of(cls, scenes: Data, channels: int | None = None) -> "Points":
@@ -29,14 +31,19 @@ class Points:
         x = pos.new_empty(len(pos), 0) if scenes.x is None else scenes.x
         if channels is not None and x.shape != (len(pos), channels):
             raise InputError(f"this model needs x of shape {len(pos), channels}, not {tuple(x.shape)}")
-        return cls(pos, x, batch_vector(pos, scenes.batch), index)
+        return cls(pos, x, layout_of(pos, scenes.batch).batch(), index, geometry=Balls.of(scenes))
+
+    @property
+    def layout(self) -> Layout:
+        return layout_of(self.pos, self.batch)
 
     def with_features(self, x: Tensor) -> "Points":
         return dataclasses.replace(self, x=x)
 
-    def select(self, rows: Tensor, x: Tensor) -> "Points":
-        """Some of the points, with new features."""
-        return Points(self.pos[rows], x, self.batch[rows], self.index[rows])
+    def select(self, rows: Tensor, x: Tensor, batch: Tensor | None = None) -> "Points":
+        """Some of the points, with new features. Their ``batch`` may be given, where it is known."""
+        batch = in_groups(self.batch[rows], len(self.layout)) if batch is None else batch
+        return Points(self.pos[rows], x, batch, self.index[rows])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,6 +66,9 @@ class Proposals:
     anchors: Tensor  # (P, 3) the cluster centres that the boxes were predicted from
     raw: Tensor  # (P, R) the head's outputs before decoding
 
+    def cpu(self) -> "Proposals":
+        return Proposals(*(tensor.cpu() for tensor in vars(self).values()))
+
 
 @dataclasses.dataclass(frozen=True)
 class Truth:
@@ -74,15 +84,16 @@ class Truth:
     @classmethod
     def of(cls, scenes: Data) -> "Truth":
         """The labels of a scene or a batch, in the form of :func:`pgdet.datasets.labelled_scene`."""
-        counts, owner = scenes.box_count, scenes.get("instance")
+        layout, owner = Layout.of_sizes(scenes.box_count.tolist(), scenes.pos.device), scenes.get("instance")
         if owner is not None and scenes.batch is not None:
-            owner = torch.where(owner < 0, owner, owner + (counts.cumsum(0) - counts)[scenes.batch])
-        return cls(scenes.boxes, scenes.labels, torch.repeat_interleave(counts), len(counts), scenes.pos, owner)
+            owner = torch.where(owner < 0, owner, owner + layout.ptr[scenes.batch])
+        return cls(scenes.boxes, scenes.labels, layout.batch(), len(layout), scenes.pos, owner)
 
     def holders(self, points: Points) -> tuple[Tensor, Tensor]:
         """The rows (N, K) of the boxes in each point's scene, padded, and whether each holds the point."""
-        numbers = torch.arange(len(self.boxes), device=self.boxes.device)
-        rows, real = (each[points.batch] for each in to_dense_batch(numbers, self.batch, batch_size=self.scene_count))
+        layout = layout_of(self.boxes, self.batch).padded_to(self.scene_count)
+        rows = layout.ptr[points.batch].unsqueeze(1) + torch.arange(max(layout.sizes), device=self.boxes.device)
+        rows, real = rows.clamp(max=len(self.boxes) - 1), rows < layout.ptr[points.batch + 1].unsqueeze(1)
         return rows, real & points_in_boxes(self.pos[points.index], self.boxes[rows])
 
     def objects_of(self, points: Points, by_boxes: bool = False) -> Tensor:
@@ -93,3 +104,12 @@ class Truth:
             return self.owner[points.index]
         rows, inside = self.holders(points)
         return torch.where(inside, rows, -1).amax(1)
+
+
+def to_device(scenes: Data, device: torch.device) -> Data:
+    """A copy there, of which the host still knows the numbers of points and boxes."""
+    moved = copy.copy(scenes).to(device, non_blocking=True)
+    if scenes.batch is not None:
+        moved.batch = Layout.of_sizes(layout_of(scenes.pos, scenes.batch).sizes, device).batch()
+    moved.box_count = scenes.get("box_count")
+    return moved

@@ -12,6 +12,8 @@ from pgdet.models.records import Points, Truth
 from pgdet.nn import SharedMLP
 from pgdet.wiring import part
 
+_SPARE_ROWS = 1024
+
 
 @part("in_channels")
 class Voting(torch.nn.Module):
@@ -37,34 +39,35 @@ class Voting(torch.nn.Module):
 
     def loss(self, votes: Points, truth: Truth) -> Losses:
         targets, on_object = vote_targets(votes, truth)
-        errors = (votes.pos[on_object].unsqueeze(1) - targets).abs().sum(2)
-        return {"vote": self.weight * mean_loss(errors.min(1).values)}
+        errors = (votes.pos.unsqueeze(1) - targets).abs().sum(2)
+        return {"vote": self.weight * mean_loss(errors.min(1).values, on_object)}
 
 
 def vote_targets(votes: Points, truth: Truth) -> tuple[Tensor, Tensor]:
-    """The places (M, T, 3) that seeds on objects may vote for, and which (N,) seeds those M are.
+    """The places (N, T, 3) that each seed may vote for, and whether (N,) it lies on an object, so that they count.
 
     With instance labels (ScanNet) a seed votes for the middle of its object's points. Without them
     (SUN RGB-D) it may vote for the centre of the first, second or last box that holds it.
     """
     if len(truth.boxes) == 0:
-        return votes.pos.new_empty(0, 1, 3), torch.zeros_like(votes.index, dtype=torch.bool)
+        return votes.pos.new_zeros(len(votes.pos), 1, 3), torch.zeros_like(votes.index, dtype=torch.bool)
     if truth.owner is not None:
         owner = truth.owner[votes.index]
-        return _object_middles(truth.pos, truth.owner, truth.boxes)[owner[owner >= 0]].unsqueeze(1), owner >= 0
+        return _object_middles(truth.pos, truth.owner, truth.boxes)[owner].unsqueeze(1), owner >= 0
 
     rows, inside = truth.holders(votes)
-    on_object = inside.any(1)
-    rank = inside[on_object].cumsum(1)
+    rank = inside.cumsum(1)
     holders = rank[:, -1:]
-    wanted = torch.cat([torch.ones_like(holders), holders.clamp(max=2), torch.where(holders > 2, holders, 1)], dim=1)
-    return truth.boxes[rows[on_object].gather(1, torch.searchsorted(rank, wanted)), :3], on_object
+    first = holders.clamp(max=1)
+    wanted = torch.cat([first, holders.clamp(max=2), torch.where(holders > 2, holders, first)], dim=1)
+    return truth.boxes[rows.gather(1, torch.searchsorted(rank, wanted)), :3], inside.any(1)
 
 
 def _object_middles(pos: Tensor, owner: Tensor, boxes: Tensor) -> Tensor:
     """The middle of each object's points, along the axes of its box."""
-    pos, owner = pos[owner >= 0], owner[owner >= 0]
-    yaw = boxes[:, 6]
+    yaw, count = boxes[:, 6], len(boxes)
     local = turn(pos, -yaw[owner])
-    low, high = (scatter(local, owner, dim_size=len(boxes), reduce=reduce) for reduce in ("min", "max"))
+    # The other points go to many spare rows, since a GPU's threads would queue for a single one.
+    row = owner.where(owner >= 0, count + torch.arange(len(pos), device=pos.device) % _SPARE_ROWS)
+    low, high = (scatter(local, row, dim_size=count + _SPARE_ROWS, reduce=reduce)[:count] for reduce in ("min", "max"))
     return turn((low + high) / 2, yaw)

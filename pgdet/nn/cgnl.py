@@ -6,7 +6,7 @@ from torch_geometric.utils import scatter
 
 from pgdet.errors import InputError, require_count
 from pgdet.ops import fused
-from pgdet.ops.ragged import batch_vector
+from pgdet.ops.layout import layout_of
 
 
 class CGNL(torch.nn.Module):
@@ -35,15 +35,17 @@ class CGNL(torch.nn.Module):
         self.norm = torch.nn.GroupNorm(groups, channels)
 
     def forward(self, x: Tensor, batch: Tensor | None = None) -> Tensor:
-        batch = batch_vector(x, batch)
+        layout = layout_of(x, batch)
+        batch = layout.batch()
         # T and the grouped map are both linear, and so are applied as one.
         z_weight, t_weight = (layer.weight.unflatten(0, (self.groups, -1)) for layer in (self.z, self.t))
         weight = torch.cat([(z_weight @ t_weight).flatten(0, 1).to(self.p.weight.dtype), self.p.weight, self.v.weight])
         maps = fused.linear(x, weight).to(weight.dtype)  # The unscaled sum would overflow in half precision.
         z, p, v = (each.unflatten(1, (self.groups, -1)) for each in maps.split([x.size(1), *[x.size(1) // 2] * 2], 1))
 
-        sums = scatter(torch.stack([(p * v).sum(2), z.sum(2), torch.linalg.vector_norm(z, dim=2).square()], 2), batch)
-        count = batch.bincount().clamp(min=1).view(-1, 1, 1) * z.size(2)
+        by_row = torch.stack([(p * v).sum(2), z.sum(2), torch.linalg.vector_norm(z, dim=2).square()], 2)
+        sums = scatter(by_row, batch, dim_size=len(layout))
+        count = layout.ptr.diff().clamp(min=1).view(-1, 1, 1) * z.size(2)
         a, (mean, mean_square) = sums[..., :1], (sums[..., 1:] / count).chunk(2, dim=2)
         # The scalar is the same throughout a group, so it can join the norm's statistics and spare the rows a pass.
         variance = a.square() * (mean_square - mean.square()).clamp(min=0)

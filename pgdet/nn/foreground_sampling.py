@@ -8,7 +8,8 @@ from torch import Tensor
 from pgdet import ops
 from pgdet.errors import InputError, require_choice, require_count
 from pgdet.nn.mlp import SharedMLP
-from pgdet.ops.ragged import batch_vector, rank_in_group
+from pgdet.ops.layout import Layout, layout_of
+from pgdet.ops.ragged import rank_in_group
 
 
 class ForegroundSampling(torch.nn.Module):
@@ -52,18 +53,19 @@ class ForegroundSampling(torch.nn.Module):
         self.foreground_centers, self.background_centers = foreground_centers, background_centers
 
     def forward(self, x: Tensor, pos: Tensor, batch: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        batch = batch_vector(x, batch)
         logits = self.mlp(torch.cat([x, pos], dim=1) if self.use_positions else x)
+        return self._sample(logits.detach().float(), pos, layout_of(x, batch)), logits
+
+    @torch.compiler.disable
+    def _sample(self, logits: Tensor, pos: Tensor, layout: Layout) -> Tensor:
+        batch, front = layout.batch(), layout.at_most(self.foreground)
+        back = Layout.of_sizes((max(size - self.foreground, 0) for size in layout.sizes), pos.device)
         # The difference ranks as the probability does, and does not saturate.
         order = (logits[:, 1] - logits[:, 0]).argsort(descending=True, stable=True)
         order = order[batch[order].argsort(stable=True)]
-        in_front = torch.empty_like(batch, dtype=torch.bool).index_copy_(
-            0, order, rank_in_group(batch) < self.foreground
-        )
+        behind = torch.empty_like(batch).index_copy_(0, order, (rank_in_group(batch) >= self.foreground).long())
+        front_rows, back_rows = behind.argsort(stable=True).split([front.rows, back.rows])
 
-        picks = []
-        for members, count in (in_front, self.foreground_centers), (~in_front, self.background_centers):
-            rows = members.nonzero().squeeze(1)
-            picks.append(rows[ops.fps(pos[rows], count, batch[rows])])
-        rows = torch.cat(picks)
-        return rows[batch[rows].argsort(stable=True)], logits
+        parts = (front_rows, self.foreground_centers, front), (back_rows, self.background_centers, back)
+        rows = torch.cat([rows[ops.fps(pos[rows], count, own.batch())] for rows, count, own in parts])
+        return rows[batch[rows].argsort(stable=True)]

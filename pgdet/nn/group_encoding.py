@@ -7,6 +7,7 @@ from torch import Tensor
 from torch_geometric.utils import to_dense_batch
 
 from pgdet.errors import InputError, require_choice, require_count
+from pgdet.ops.layout import Layout, layout_of
 
 
 class GroupContextualEncoding(torch.nn.Module):
@@ -66,10 +67,11 @@ class GroupContextualEncoding(torch.nn.Module):
             x = x.unflatten(1, (-1, self.groups)).transpose(1, 2).flatten(1)
         if len(x) == 0:
             return x
-        # Scenes are numbered anew, so that an empty one enters no statistics. A single one needs no padded copy.
-        scene = None if batch is None or batch[0] == batch[-1] else batch.unique_consecutive(return_inverse=True)[1]
-        gates = self._gates(*to_dense_batch(x, scene)).to(x.dtype)
-        return x * (gates if scene is None else gates[scene])
+        scene, count = _ragged_scenes(x, batch)
+        if scene is not None:
+            return x * self._gates(*to_dense_batch(x, scene, batch_size=count)).to(x.dtype)[scene]
+        scenes = x.unflatten(0, (count, -1))
+        return (scenes * self._gates(scenes, x.new_ones(scenes.shape[:2])).to(x.dtype).unsqueeze(1)).flatten(0, 1)
 
     def encode(self, scenes: Tensor, real: Tensor) -> Tensor:
         """The residual sums e (B, K, D) of padded ``scenes`` (B, N, channels), whose ``real`` (B, N) rows count."""
@@ -97,3 +99,10 @@ class GroupContextualEncoding(torch.nn.Module):
             summary = self.norm(self.encode(scenes, real)).relu().sum(1)
         gates = self.linear(summary).sigmoid()
         return gates.repeat_interleave(self.groups, dim=1) if self.released else gates.repeat(1, self.groups)
+
+
+@torch.compiler.disable
+def _ragged_scenes(x: Tensor, batch: Tensor | None) -> tuple[Tensor | None, int]:
+    """Each row's scene, unless all scenes have one size, and their count. An empty one must enter no statistics."""
+    sizes = list(filter(None, layout_of(x, batch).sizes))
+    return Layout.of_sizes(sizes, x.device).batch() if len(set(sizes)) > 1 else None, len(sizes)

@@ -10,7 +10,8 @@ from pgdet.errors import require_choice, require_count
 from pgdet.nn.mlp import SharedMLP
 from pgdet.nn.ray_geometry import COARSE_FRACTIONS, fine_fraction_table, pattern_numbers, ray_directions
 from pgdet.nn.set_abstraction import SetAbstraction
-from pgdet.ops.ragged import batch_pair
+from pgdet.ops.layout import layout_of, layout_pair
+from pgdet.ops.ragged import group_sizes
 
 _ANCHOR_CHANNELS, _RAY_CHANNELS = 32, 128
 
@@ -53,7 +54,7 @@ class AnchorPooling(torch.nn.Module):
     ) -> Anchors:
         shape, flat = anchors.shape[:3], anchors.flatten(0, 2)
         per_cluster, layer = shape[1] * shape[2], self.abstraction
-        anchor_batch = batch.repeat_interleave(per_cluster)
+        anchor_batch = layout_of(x, batch).times(per_cluster).batch()
         point, anchor = ops.ball_query(support_pos, flat, layer.radius, layer.limit, support_batch, anchor_batch)
 
         # Only anchors that hit something get a row. A cluster's empty ones are alike, and share one after those.
@@ -63,10 +64,8 @@ class AnchorPooling(torch.nn.Module):
         row = (len(hits) + torch.arange(len(x), device=x.device)).repeat_interleave(per_cluster)
         row[hits] = torch.arange(len(hits), device=x.device)
 
-        kept = (logits[: len(hits), 1] > logits[: len(hits), 0]).nonzero().squeeze(1)
-        masked = features.new_zeros(len(flat), _ANCHOR_CHANNELS).index_copy_(
-            0, hits[kept], features.index_select(0, kept)
-        )
+        kept = logits[: len(hits), 1:] > logits[: len(hits), :1]
+        masked = features.new_zeros(len(flat), _ANCHOR_CHANNELS).index_copy_(0, hits, features * kept)
         per_ray = self.along(masked.view(-1, self.along.in_channels))
         fused = self.across(per_ray.reshape(len(x), self.across.in_channels))
         return Anchors(anchors, (row < len(hits)).view(shape), logits.index_select(0, row).view(*shape, 2), fused)
@@ -78,7 +77,7 @@ class AnchorPooling(torch.nn.Module):
         own = torch.nn.functional.linear(x, on_cluster, first.linear.bias)
         hidden = own.index_select(0, torch.cat([cluster, torch.arange(len(x), device=x.device)]))
         hidden[: len(cluster)].addmm_(features.to(own.dtype), on_anchor.T.to(own.dtype))
-        repeats = torch.cat([torch.ones_like(cluster), per_cluster - cluster.bincount(minlength=len(x))])
+        repeats = torch.cat([torch.ones_like(cluster), per_cluster - group_sizes(cluster, len(x))])
         return second(first.activate(hidden, repeats), repeats)
 
 
@@ -101,6 +100,7 @@ class RayGrouping(torch.nn.Module):
     """
 
     directions: Tensor
+    coarse_fractions: Tensor
     fine_fractions: Tensor
 
     def __init__(self, in_channels: int, support_channels: int, rays: int = 66, scale: str = "diagonal") -> None:
@@ -108,6 +108,7 @@ class RayGrouping(torch.nn.Module):
         require_count("RayGrouping", rays=rays)
         require_choice("scale", scale, ("diagonal", "half_diagonal"))
         self.register_buffer("directions", ray_directions(rays), persistent=False)
+        self.register_buffer("coarse_fractions", torch.tensor(COARSE_FRACTIONS), persistent=False)
         self.register_buffer("fine_fractions", fine_fraction_table(), persistent=False)
         self.ray_per_scale = 0.5 if scale == "diagonal" else 1.0
         self.scale = SharedMLP(in_channels, [in_channels, in_channels], 1, bias=True)
@@ -125,10 +126,10 @@ class RayGrouping(torch.nn.Module):
         batch: Tensor | None = None,
         support_batch: Tensor | None = None,
     ) -> Rays:
-        batch, support_batch = batch_pair(x, support_x, batch, support_batch)
+        batch, support_batch = (layout.batch() for layout in layout_pair(x, support_x, batch, support_batch))
         support = support_x, support_pos, support_batch
         scale = self.scale(x).squeeze(1).to(centers.dtype).exp()
-        coarse = self.coarse(x, self._along_rays(centers, scale, centers.new_tensor(COARSE_FRACTIONS)), batch, *support)
+        coarse = self.coarse(x, self._along_rays(centers, scale, self.coarse_fractions), batch, *support)
         fine = self.fine(x, self.fine_anchors(centers, scale, coarse.on_surface), batch, *support)
         from_rays = self.fuse_anchors(torch.cat([fine.x, coarse.x], dim=1))
         return Rays(self.fuse_cluster(torch.cat([x, from_rays], dim=1)), scale, coarse, fine)

@@ -5,7 +5,7 @@ from torch import Tensor
 from torch_geometric.utils import scatter
 
 from pgdet.errors import require_choice
-from pgdet.ops.ragged import batch_pair
+from pgdet.ops.layout import layout_pair
 
 
 class GlobalSceneContext(torch.nn.Module):
@@ -33,8 +33,10 @@ class GlobalSceneContext(torch.nn.Module):
     def forward(
         self, x: Tensor, clusters: Tensor, seeds: Tensor, batch: Tensor | None = None, seed_batch: Tensor | None = None
     ) -> Tensor:
-        batch, seed_batch = batch_pair(x, seeds, batch, seed_batch)
-        q, s = scatter(clusters, batch, reduce="max")[batch], scatter(seeds, seed_batch, reduce="max")[batch]
+        layout, seed_layout = layout_pair(x, seeds, batch, seed_batch)
+        batch = layout.batch()
+        q = scatter(clusters, batch, dim_size=len(layout), reduce="max")[batch]
+        s = scatter(seeds, seed_layout.batch(), dim_size=len(layout), reduce="max")[batch]
         if self.form == "gate":
             u = self.linear(torch.cat([s, q, x], dim=1)).abs()
             return x * u / (1 + u)

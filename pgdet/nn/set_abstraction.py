@@ -12,7 +12,7 @@ from pgdet import ops
 from pgdet.errors import require_choice, require_count, require_positive
 from pgdet.nn.mlp import SharedMLP
 from pgdet.ops import fused
-from pgdet.ops.ragged import require_sorted_edges
+from pgdet.ops.ragged import group_sizes, require_sorted_edges
 
 
 class SetAbstraction(MessagePassing):
@@ -72,7 +72,7 @@ class SetAbstraction(MessagePassing):
         x = pos.new_empty(len(pos), 0) if x is None else x
         if edge_index is None:
             edge_index = ops.ball_query(pos, centers, self.radius, self.limit, batch, center_batch)
-        elif edge_index.numel():
+        elif edge_index.is_cpu and edge_index.numel():
             require_sorted_edges(edge_index, len(pos), len(centers))
         size = len(pos), len(centers)
         if edge_index.numel() and (
@@ -103,6 +103,7 @@ class SetAbstraction(MessagePassing):
     def _first_linear(self, x: Tensor, pos: Tensor, centers: Tensor, point: Tensor, center: Tensor) -> Tensor:
         linear = next(iter(self.mlp)).linear
         offsets = (pos.index_select(0, point) - centers.index_select(0, center)) / self.offset_unit
+        offsets = offsets.to(linear.weight.dtype)
         if len(x) >= len(offsets) or self.in_channels < fused.WIDE_FEATURES:
             return linear(torch.cat([offsets, x.index_select(0, point)], dim=1))
         # The layer is linear in the features, so their part is taken once for each point.
@@ -112,7 +113,7 @@ class SetAbstraction(MessagePassing):
 
     def _slots(self, center: Tensor, center_count: int) -> Tensor:
         """How many slots of its padded ball each edge fills."""
-        sizes = center.bincount(minlength=center_count)
+        sizes = group_sizes(center, center_count)
         opens_ball = center.diff(prepend=center.new_full((1,), -1)) > 0
         return 1 + opens_ball * (self.limit - sizes[center])
 

@@ -7,6 +7,7 @@ from torch import Tensor
 from pgdet import ops
 from pgdet.errors import require_count
 from pgdet.nn.set_abstraction import SetAbstraction
+from pgdet.ops.layout import layout_of
 
 
 class VoteClustering(SetAbstraction):
@@ -38,4 +39,5 @@ class VoteClustering(SetAbstraction):
         self, x: Tensor, pos: Tensor, batch: Tensor | None = None, sample_pos: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         rows = ops.fps(pos if sample_pos is None else sample_pos, self.count, batch)
-        return super().forward(x, pos, pos[rows], batch, None if batch is None else batch[rows]), rows
+        center_batch = None if batch is None else layout_of(pos, batch).at_most(self.count).batch()
+        return super().forward(x, pos, pos[rows], batch, center_batch), rows

@@ -7,44 +7,50 @@ The code around each call brings the result to the one that :mod:`pgdet.ops` pro
 import torch
 import torch_cluster
 from torch import Tensor
-from torch_geometric.index import ptr2index
 
-from pgdet.ops.ragged import rank_in_group
+from pgdet.ops.layout import Layout
+from pgdet.ops.ragged import rank_in_group, require_finite
 
 
-def fps(pos: Tensor, ptr: Tensor, pick_ptr: Tensor) -> Tensor:
-    sizes, counts = ptr.diff(), pick_ptr.diff()
-    used = sizes > 0
-    ratio = (counts[used] - 0.5) / sizes[used]  # torch-cluster rounds ratio x size up.
-    picks = torch_cluster.fps(pos, ratio=ratio, random_start=False, ptr=ptr.unique_consecutive())
+def fps(pos: Tensor, layout: Layout, picked: Layout) -> Tensor:
+    require_finite(pos)
+    ratios = [(count - 0.5) / size for count, size in zip(picked.sizes, layout.sizes, strict=True) if size]
+    ptr = Layout.of_sizes(filter(None, layout.sizes), pos.device).ptr
+    picks = torch_cluster.fps(pos, ratio=pos.new_tensor(ratios), random_start=False, ptr=ptr)  # It rounds counts up.
 
     # Once only duplicates are left it repeats a pick. Take the unpicked points in order instead.
     place = torch.arange(len(picks), device=pos.device)
     first_place = place.new_full((len(pos),), len(picks)).scatter_reduce_(0, picks, place, "amin")
     repeated = first_place[picks] != place
+    if not repeated.any():
+        return picks
     unpicked = (first_place == len(picks)).nonzero().squeeze(1)
-    scene = ptr2index(ptr)[unpicked]
-    wanted = ptr2index(pick_ptr)[repeated].bincount(minlength=len(sizes))
+    scene = layout.batch()[unpicked]
+    wanted = picked.batch()[repeated].bincount(minlength=len(layout))
     picks[repeated] = unpicked[rank_in_group(scene) < wanted[scene]]
     return picks
 
 
-def ball_query(pos: Tensor, ptr: Tensor, centers: Tensor, center_ptr: Tensor, radius: float, limit: int) -> Tensor:
-    batches = ptr2index(ptr), ptr2index(center_ptr)
+def ball_query(
+    pos: Tensor, layout: Layout, centers: Tensor, center_layout: Layout, radius: float, limit: int
+) -> Tensor:
+    batches = layout.batch(), center_layout.batch()
     if pos.is_cuda:  # That kernel walks the points in index order already.
-        return torch_cluster.radius(pos, centers, radius, *batches, limit, batch_size=len(ptr) - 1).flip(0)
+        return torch_cluster.radius(pos, centers, radius, *batches, limit, batch_size=len(layout)).flip(0)
+    require_finite(pos, centers)
     # The k-d tree cuts a ball off in its own order and rounds the radius its own way, so take a little more.
-    edges = torch_cluster.radius(pos, centers, radius * 1.0001, *batches, len(pos), batch_size=len(ptr) - 1)
+    edges = torch_cluster.radius(pos, centers, radius * 1.0001, *batches, len(pos), batch_size=len(layout))
     edges = _by_target_and_source(edges.flip(0), len(pos))
     edges = edges[:, _squared_lengths(pos, centers, edges) < pos.new_tensor(radius).square()]
     return edges[:, rank_in_group(edges[1]) < limit]
 
 
-def knn(pos: Tensor, ptr: Tensor, queries: Tensor, query_ptr: Tensor, k: int) -> Tensor:
-    batches = ptr2index(ptr), ptr2index(query_ptr)
+def knn(pos: Tensor, layout: Layout, queries: Tensor, query_layout: Layout, k: int) -> Tensor:
+    require_finite(pos, queries)
+    batches = layout.batch(), query_layout.batch()
     asked = k + 1
     while True:  # Widen the search until it holds every point that ties with the k-th.
-        edges = torch_cluster.knn(pos, queries, asked, *batches, batch_size=len(ptr) - 1)
+        edges = torch_cluster.knn(pos, queries, asked, *batches, batch_size=len(layout))
         edges = _by_target_and_source(edges.flip(0), len(pos))
         lengths = _squared_lengths(pos, queries, edges)
         order = lengths.argsort(stable=True)

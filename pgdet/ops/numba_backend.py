@@ -8,26 +8,34 @@ from pgdet.ops.kernels import ball as ball_kernel
 from pgdet.ops.kernels import fps as fps_kernel
 from pgdet.ops.kernels import knn as knn_kernel
 from pgdet.ops.kernels.jit import as_array, kernel
+from pgdet.ops.layout import Layout
+from pgdet.ops.ragged import require_finite
 
 
-def fps(pos: Tensor, ptr: Tensor, pick_ptr: Tensor) -> Tensor:
-    picks = np.empty(int(pick_ptr[-1]), np.int64)
-    fps_kernel.sample(as_array(pos), as_array(ptr), as_array(pick_ptr), picks)
+def fps(pos: Tensor, layout: Layout, picked: Layout) -> Tensor:
+    picks = np.empty(picked.rows, np.int64)
+    fps_kernel.sample(*_arrays(pos, layout), as_array(picked.ptr), picks)
     return torch.from_numpy(picks).to(pos.device)
 
 
-def ball_query(pos: Tensor, ptr: Tensor, centers: Tensor, center_ptr: Tensor, radius: float, limit: int) -> Tensor:
+def ball_query(
+    pos: Tensor, layout: Layout, centers: Tensor, center_layout: Layout, radius: float, limit: int
+) -> Tensor:
     found, counts = np.empty((len(centers), limit), np.int32), np.empty(len(centers), np.int64)
-    arrays = map(as_array, (pos, ptr, centers, center_ptr))
-    ball_kernel.search(*arrays, np.float32(radius) ** 2, found, counts)
+    ball_kernel.search(*_arrays(pos, layout), *_arrays(centers, center_layout), np.float32(radius) ** 2, found, counts)
     return torch.from_numpy(_edges(found, counts, counts.sum())).to(pos.device)
 
 
-def knn(pos: Tensor, ptr: Tensor, queries: Tensor, query_ptr: Tensor, k: int) -> Tensor:
+def knn(pos: Tensor, layout: Layout, queries: Tensor, query_layout: Layout, k: int) -> Tensor:
     found = np.empty((len(queries), k), np.int32)
-    knn_kernel.search(*map(as_array, (pos, ptr, queries, query_ptr)), found)
-    counts = np.diff(as_array(ptr)).clip(max=k).repeat(np.diff(as_array(query_ptr)))
+    knn_kernel.search(*_arrays(pos, layout), *_arrays(queries, query_layout), found)
+    counts = np.minimum(layout.sizes, k).repeat(query_layout.sizes)
     return torch.from_numpy(_edges(found, counts, counts.sum())).to(pos.device)
+
+
+def _arrays(pos: Tensor, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+    require_finite(pos := pos.cpu())
+    return pos.numpy(), as_array(layout.ptr)
 
 
 @kernel

@@ -1,5 +1,7 @@
 """Bookkeeping for flat batches, whose rows are sorted by scene."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -9,6 +11,11 @@ from pgdet.errors import InputError
 def group_ptr(group: Tensor, count: int) -> Tensor:
     """Where each of ``count`` groups starts in the sorted vector ``group``, and where the last one ends."""
     return torch.searchsorted(group.contiguous(), torch.arange(count + 1, device=group.device))
+
+
+def group_sizes(group: Tensor, count: int) -> Tensor:
+    """``bincount`` of a sorted vector, without its wait for the device."""
+    return group_ptr(group, count).diff()
 
 
 def rank_in_group(group: Tensor) -> Tensor:
@@ -30,15 +37,6 @@ def require_positions(pos: Tensor) -> None:
         raise InputError(f"positions must have shape (N, 3), not {tuple(pos.shape)}")
 
 
-def batch_vector(rows: Tensor, batch: Tensor | None) -> Tensor:
-    """``batch``, or without it one that puts all rows in one scene."""
-    return rows.new_zeros(len(rows), dtype=torch.long) if batch is None else batch
-
-
-def batch_pair(
-    first: Tensor, second: Tensor, batch: Tensor | None, second_batch: Tensor | None
-) -> tuple[Tensor, Tensor]:
-    """The batch vectors of two sets of rows. Both are given, or neither."""
-    if (batch is None) != (second_batch is None):
-        raise InputError("give a batch vector for both sets of points, or for neither")
-    return batch_vector(first, batch), batch_vector(second, second_batch)
+def require_finite(*clouds: Tensor) -> None:
+    if not all(math.isfinite(cloud.sum()) for cloud in clouds):
+        raise InputError("positions must be finite, but hold NaN or infinity")

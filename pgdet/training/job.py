@@ -24,7 +24,12 @@ class Job:
     seed: int = 0
     hints: Mapping[str, str | None] = dataclasses.field(default_factory=dict)  # those of `open_dataset`
     weights: Path | None = None  # to start from
+    weights_sha256: str | None = None  # of those that an earlier run started from
     settings: Mapping[str, str] | None = None  # an earlier run's, beneath the overrides
+
+
+def names_model(overrides: Overrides) -> bool:
+    return binds_any(overrides, "Detector.backbone", "Labeller.backbone")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,19 +44,20 @@ class Setup:
 
     @classmethod
     def of(cls, job: Job) -> "Setup":
-        base = job.settings
-        if base is None and job.weights and not binds_any(job.overrides, "Detector.backbone", "Labeller.backbone"):
+        base, overrides = job.settings, job.overrides
+        if base is None and job.weights and not names_model(overrides):
             base = read_weights(job.weights).bindings
+            overrides = Overrides(["recipes/finetune.gin", *overrides.files], overrides.params)
         if base is None and not job.overrides.files:
             raise InputError(
                 "name a model and its data, as in --gin_file models/votenet.gin --gin_file data/scannet.gin"
             )
-        with configured(job.overrides, base), recording() as settings:
+        with configured(overrides, base), recording() as settings:
             scenes = open_dataset(job.data, job.split, **job.hints)
             validates = scenes.has_validation and job.split == "train"
             validation = open_dataset(job.data, "val", **job.hints) if validates else None
             torch.manual_seed(job.seed)
             pipeline, bindings = build_storable(task().classes_of(scenes))
             examples = Examples(scenes, pipeline.training_steps(), Recipe(), job.seed)
-        pipeline.require_trainable(scenes)
+        pipeline.require_trainable(scenes, validation)
         return cls(pipeline, examples, validation, bindings, settings)

@@ -8,7 +8,7 @@ from lightning import Callback, LightningModule, Trainer
 from lightning.pytorch.loggers import CSVLogger, Logger, TensorBoardLogger
 
 from pgdet.distributed import on_first
-from pgdet.errors import InputError
+from pgdet.errors import DivergedError
 from pgdet.inference.evaluation import summarise
 from pgdet.io import Weights, write_weights
 from pgdet.training.job import Setup
@@ -35,17 +35,22 @@ class Journal(Callback):
     def on_load_checkpoint(self, trainer: Trainer, module: LightningModule, checkpoint: dict[str, Any]) -> None:
         self.history = checkpoint["history"]
 
+    def on_before_optimizer_step(self, trainer: Trainer, module: LightningModule, optimizer: Any) -> None:
+        self.rate = optimizer.param_groups[0]["lr"]
+
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         done, model = len(self.history) + 1, self.parts.pipeline.model
         for buffer in model.buffers() if trainer.world_size > 1 else ():  # Each process has its own batch statistics.
             buffer.copy_(trainer.strategy.broadcast(buffer.cpu()))
         for name, tensor in model.state_dict().items():
             if not tensor.isfinite().all():
-                raise InputError(f"training stopped in epoch {done}: {name} is no longer finite, so it was not saved")
+                raise DivergedError(
+                    f"training stopped in epoch {done}: {name} is no longer finite, so it was not saved"
+                )
 
         losses = {name: float(value) for name, value in trainer.callback_metrics.items()}
         row = {"epoch": done - 1, "step": trainer.global_step - 1, **losses, **self.pace.seconds()}
-        row["learning_rate"] = trainer.optimizers[0].param_groups[0]["lr"]
+        row["learning_rate"] = self.rate
         on_first(lambda: write_weights(self.folder.weights, self._weights(done)))
         scores = self._validate() if done % self.recipe.validate_every == 0 or done == self.recipe.epochs else {}
         self.history.append(row | scores)
@@ -85,8 +90,11 @@ class Journal(Callback):
                 TensorBoardLogger(self.folder.tensorboard, name="", version="", default_hp_metric=False),
             ]
         for logger in self.loggers:
-            for each in new:
-                logger.log_metrics(each, int(each["step"]))
+            try:
+                for each in new:
+                    logger.log_metrics(each, int(each["step"]))
+            except ValueError as error:  # Lightning blames the value for a full disk.
+                raise (error.__cause__ or error) from None
             logger.save()
         self.loggers[1].experiment.flush()  # type: ignore[attr-defined]
 

@@ -56,7 +56,7 @@ class Examples(Dataset[Data]):
         except (InputError, OSError) as error:
             return error
 
-    def loader(self, workers: int, epoch: int) -> DataLoader[Data]:
+    def loader(self, workers: int, epoch: int, pinned: bool = False) -> DataLoader[Data]:
         """This process's share of each batch, in as many parts as are accumulated."""
         visits = _Visits(self, world_size(), rank(), seed=self.seed)
         visits.count = math.ceil(min(len(self), self.steps_per_epoch * self.recipe.batch_size) / world_size())
@@ -67,6 +67,7 @@ class Examples(Dataset[Data]):
             sampler=visits,
             collate_fn=copy.copy,
             num_workers=workers,
+            pin_memory=pinned,
             persistent_workers=workers > 0,
         )
 

@@ -1,5 +1,6 @@
 """A model as Lightning sees it."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -9,20 +10,27 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 from torch_geometric.data import Batch, Data
 
-from pgdet.errors import InputError
+from pgdet.errors import DivergedError, InputError
+from pgdet.inference.pipeline import Pipeline
+from pgdet.models.records import to_device
 from pgdet.training.loading import Examples
 
 
 class Training(LightningModule):
     """Minimises the sum of the model's loss terms."""
 
-    def __init__(self, model: Any, examples: Examples, workers: int, epochs_done: int) -> None:
+    def __init__(self, pipeline: Pipeline, examples: Examples, workers: int, epochs_done: int) -> None:
         super().__init__()
-        self.model, self.examples, self.recipe = model, examples, examples.recipe
+        self.pipeline, self.model, self.examples, self.recipe = pipeline, pipeline.model, examples, examples.recipe
         self.workers, self.first_epoch = workers, epochs_done
 
     def train_dataloader(self) -> DataLoader[Data]:
-        return self.examples.loader(self.workers, self.first_epoch)
+        steps = [*self.examples.steps, *self.pipeline.last_steps(self.device)]
+        examples = dataclasses.replace(self.examples, steps=steps)
+        return examples.loader(self.workers, self.first_epoch, pinned=self.device.type == "cuda")
+
+    def transfer_batch_to_device(self, batch: Batch | Exception, device: torch.device, dataloader_idx: int) -> Any:
+        return batch if isinstance(batch, Exception) else to_device(batch, device)
 
     def configure_optimizers(self) -> Any:
         recipe, steps = self.recipe, self.examples.steps_per_epoch
@@ -49,13 +57,14 @@ class Training(LightningModule):
         except InputError as error:
             names = self._culprits(scenes)
             where = f"in epoch {self.current_epoch + 1}, on the scene{'s' * (len(names) > 1)} {', '.join(names)}"
-            raise InputError(f"training stopped {where}: {error}") from error
+            raise DivergedError(f"training stopped {where}: {error}") from error
         terms = {"loss": total, **{f"loss/{name}": term for name, term in losses.items()}}
         self.log_dict(terms, logger=False, on_step=False, on_epoch=True, sync_dist=True, batch_size=len(scenes))
         return total
 
     def _losses(self, scenes: Batch) -> tuple[Tensor, dict[str, Tensor]]:
-        losses = self.model.loss(scenes)
+        with self.pipeline.runtime.active():
+            losses = self.model.loss(scenes)
         total = torch.stack(list(losses.values())).sum()
         if not total.isfinite():
             terms = ", ".join(name for name, term in losses.items() if not term.isfinite())

@@ -6,6 +6,7 @@ from typing import Any
 
 from lightning import Callback
 from lightning.pytorch.callbacks import RichProgressBar
+from rich.progress import BarColumn
 
 
 class Pace(Callback):
@@ -47,16 +48,23 @@ class Pace(Callback):
 
 
 class ProgressBar(RichProgressBar):
-    """Lightning's bar has the epoch's time left. This adds the run's, and the pace."""
+    """Lightning's, with the pace and the whole run's time left, in 80 columns."""
 
     def __init__(self, pace: Pace) -> None:
         super().__init__(console_kwargs={"stderr": True})
         self.pace = pace
 
+    def configure_columns(self, trainer: Any) -> list[Any]:
+        description, _, batches, *_ = super().configure_columns(trainer)
+        return [description, BarColumn(16), batches]
+
     def get_metrics(self, trainer: Any, module: Any) -> dict[str, Any]:
         data, step = self.pace.seconds().values()
         batches = (trainer.max_epochs - trainer.current_epoch) * trainer.num_training_batches - self.pace.batches
-        return {"data": f"{data:.2f} s", "step": f"{step:.2f} s", "run": f"{_clock(batches * (data + step))} left"}
+        return {"data": f"{data:.2f} s", "step": f"{step:.2f} s", "left": _clock(batches * (data + step))}
+
+    def _get_train_description(self, current_epoch: int) -> str:
+        return f"epoch {current_epoch + 1}/{self.trainer.max_epochs}"
 
 
 def _clock(seconds: float) -> str:

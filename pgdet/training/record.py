@@ -14,12 +14,14 @@ import pgdet
 from pgdet.datasets import GENERATED
 from pgdet.distributed import world_size
 from pgdet.errors import InputError
+from pgdet.inference.runtime import KEY_PREFIX
 from pgdet.io.files import read_json, reading
 from pgdet.training.job import Job, Setup
 from pgdet.wiring import Overrides
 
 FORMAT_VERSION = 1
 _LIBRARIES = "torch", "torch-geometric", "lightning", "numpy", "numba", "gin-config"
+_MAY_CHANGE = KEY_PREFIX, "pgdet.Recipe.accumulate", "pgdet.Recipe.validate_every"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,6 +45,7 @@ class RunRecord:
             "time": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
             "device": device.type,
             "processes": world_size(),
+            "accumulate": setup.examples.recipe.accumulate,
             "threads": torch.get_num_threads(),
             "versions": {
                 "pgdet": pgdet.__version__,
@@ -58,7 +61,7 @@ class RunRecord:
             setup.examples.scenes.description,
             {name: scenes.fingerprint() for name, scenes in splits.items() if scenes is not None},
             str(job.weights.resolve()) if job.weights else None,
-            hashlib.sha256(job.weights.read_bytes()).hexdigest() if job.weights else None,
+            hashlib.sha256(job.weights.read_bytes()).hexdigest() if job.weights else job.weights_sha256,
             setup.settings,
             [sitting],
         )
@@ -73,16 +76,23 @@ class RunRecord:
 
     def job(self) -> Job:
         """To resume with. It has no weights, since only a run with no checkpoint yet needs that file."""
-        return Job(Overrides(), self.data, self.split, self.seed, self.hints, settings=self.settings)
+        return Job(
+            Overrides(), self.data, self.split, self.seed, self.hints, None, self.start_weights_sha256, self.settings
+        )
 
-    def require_same(self, other: "RunRecord", folder: Path) -> None:
-        """A later release may have further settings, so only this run's own are compared."""
-        pairs: dict[str, tuple[object, object]] = {"the seed": (self.seed, other.seed)}
-        pairs |= {key: (value, other.settings.get(key, "unused")) for key, value in self.settings.items()}
-        if other.start_weights_sha256:
-            pairs["the SHA-256 of --weights"] = self.start_weights_sha256, other.start_weights_sha256
-        for name, (own, given) in sorted(pairs.items(), key=lambda item: item[1][1] == "unused"):
+    def continued_by(self, other: "RunRecord", folder: Path) -> "RunRecord":
+        """This record with the other's sitting. That must be of the same job, but for how it is run."""
+        # A later release may have further settings. Their defaults have no scope.
+        keys = [*self.settings, *(key for key in other.settings if "/" in key)]
+        fixed = (key for key in keys if not key.startswith(_MAY_CHANGE))
+        pairs: dict[str, tuple[object, object]] = {
+            "the seed": (self.seed, other.seed),
+            "the SHA-256 of --weights": (self.start_weights_sha256, other.start_weights_sha256),
+            **{key: (self.settings.get(key, "unused"), other.settings.get(key, "unused")) for key in fixed},
+        }
+        for name, (own, given) in sorted(pairs.items(), key=lambda item: "unused" in item[1]):
             if own != given:
                 raise InputError(f"{folder}: its run has {name} = {own}, not {given}, so this cannot go on with it")
         if self.fingerprints != other.fingerprints:
             raise InputError(f"{folder}: its run began on other scenes or labels ({self.description}) than these")
+        return dataclasses.replace(self, settings=other.settings, sittings=self.sittings + other.sittings)

@@ -2,7 +2,9 @@
 
 import contextlib
 import logging
+import os
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -30,9 +32,9 @@ _CPU = torch.device("cpu")
 _log = logging.getLogger(__name__)
 
 
-def train(job: Job, out: Path, device: torch.device = _CPU, workers: int = 0, resume: bool = False) -> Setup:
+def train(job: Job, out: Path, device: torch.device = _CPU, workers: int | None = None, resume: bool = False) -> Setup:
     """Train into the new or empty folder ``out``. With ``resume``, go on with the same job's run if it is there."""
-    folder = RunFolder(out)
+    folder, workers = RunFolder(out), _usual_workers(device) if workers is None else workers
     on_first(lambda: folder.earlier_record(resume))  # Before the data is read, which may take a while.
     setup = Setup.of(job)
     scenes, epochs = setup.examples.scenes, setup.examples.recipe.epochs
@@ -55,6 +57,12 @@ def train(job: Job, out: Path, device: torch.device = _CPU, workers: int = 0, re
     return setup
 
 
+def _usual_workers(device: torch.device) -> int:
+    """On the CPU they would take cores from the model."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return 0 if device.type == "cpu" else min(max(cores // local_size() - 1, 0), 8)
+
+
 def _initialise(setup: Setup, record: RunRecord) -> None:
     if record.start_weights:
         start_from(setup.pipeline.model, Path(record.start_weights), setup.examples.scenes.aliases)
@@ -66,11 +74,11 @@ def _fit(setup: Setup, folder: RunFolder, origin: str, device: torch.device, wor
     with _quiet_lightning():
         trainer = _trainer(setup.examples.recipe, device, [pace, journal, *[ProgressBar(pace)] * sys.stderr.isatty()])
         try:
-            module = Training(setup.pipeline.model, setup.examples, workers, done)
+            module = Training(setup.pipeline, setup.examples, workers, done)
             trainer.fit(module, ckpt_path=folder.checkpoint if done else None, weights_only=True)
         except SystemExit as stop:  # Lightning's answer to Ctrl-C and to SIGTERM, the latter with status 0.
-            if folder.weights.exists():
-                _log.info("--resume goes on from %s, the last finished epoch", folder.weights)
+            if folder.checkpoint.exists():
+                _log.info("--resume goes on from %s", folder.checkpoint)
             raise KeyboardInterrupt from stop
         finally:
             with contextlib.suppress(OSError):  # All is flushed, unless a full disk has stopped the run already.
@@ -105,12 +113,15 @@ def _quiet_lightning() -> Iterator[None]:
     levels = {logger: logger.level for logger in map(logging.getLogger, ("lightning.pytorch", "lightning.fabric"))}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", PossibleUserWarning)
-        warnings.filterwarnings("ignore", "Experiment logs directory|.*find_unused_parameters=True")
+        warnings.filterwarnings("ignore", "Experiment logs directory")
         warnings.filterwarnings("ignore", category=FutureWarning, module="lightning")
+        report = threading.excepthook  # TensorBoard's thread hands a full disk on to the run, which reports it.
+        threading.excepthook = lambda failure: None if isinstance(failure.exc_value, OSError) else report(failure)
         try:
             for logger in levels:
                 logger.setLevel(logging.WARNING)
             yield
         finally:
+            threading.excepthook = report
             for logger, level in levels.items():
                 logger.setLevel(level)

@@ -13,6 +13,7 @@ import torch
 from lightning.pytorch.plugins import CheckpointIO
 
 from pgdet.errors import InputError
+from pgdet.io import read_weights
 from pgdet.io.files import reading, write_json, write_whole
 from pgdet.training.record import RunRecord
 
@@ -56,8 +57,7 @@ class RunFolder:
         with contextlib.ExitStack() as exits:
             exits.callback(lock.release)
             if (earlier := self.earlier_record(resume)) is not None:
-                earlier.require_same(record, self.path)
-                record = dataclasses.replace(earlier, sittings=earlier.sittings + record.sittings)
+                record = earlier.continued_by(record, self.path)
             exits.callback(self._clear_if_unsaved, existed)
             for draft in self.path.glob(".*.part"):
                 draft.unlink()
@@ -66,7 +66,22 @@ class RunFolder:
             yield
 
     def epochs_done(self) -> int:
-        return len(WholeCheckpoints().load_checkpoint(self.checkpoint)["history"]) if self.checkpoint.exists() else 0
+        """A finished run needs no checkpoint, and one that stopped in its first epoch has none."""
+        if self.checkpoint.exists():
+            return len(WholeCheckpoints().load_checkpoint(self.checkpoint)["history"])
+        done, epochs = map(int, read_weights(self.weights).origin.split()[-3::2]) if self.weights.exists() else (0, 0)
+        if 1 < done < epochs:
+            raise InputError(
+                f"{self.checkpoint} is missing, so the run cannot go on. --weights trains on from its weights"
+            )
+        return done if done > 1 else 0
+
+    def in_use(self) -> bool:
+        if not (self.path / ".lock").exists():
+            return False
+        with contextlib.suppress(filelock.Timeout), filelock.FileLock(self.path / ".lock", timeout=0):
+            return False
+        return True
 
     def _clear_if_unsaved(self, existed: bool) -> None:
         if not self.weights.exists() and not self.checkpoint.exists():

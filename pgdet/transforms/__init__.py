@@ -10,12 +10,14 @@ from pgdet.transforms.augmentation import (
 )
 from pgdet.transforms.base import RandomTransform
 from pgdet.transforms.blocks import Blocks
+from pgdet.transforms.geometry import PrecomputeGeometry
 from pgdet.transforms.preprocessor import Preprocessor
 
 __all__ = [
     "Augmentation",
     "BlockAugmentation",
     "Blocks",
+    "PrecomputeGeometry",
     "Preprocessor",
     "RandomColor",
     "RandomMirror",

@@ -26,7 +26,8 @@ def plot_precision_recall(path: Path, runs: Sequence[Scores], names: Sequence[st
             axes = figure.add_subplot(rows, columns, place, xlim=(0, 1), ylim=(0, 1.03))
             axes.set_title(f"{names[label]} ({runs[0].counts[label]})")
             for row, threshold in enumerate(runs[0].thresholds):
-                axes.plot(Scores.RECALLS, precision[row, label], label=f"AP@{threshold} {100 * ap[row, label]:.1f}")
+                legend = f"AP@{threshold} {100 * ap[row, label]:.1f}"
+                axes.plot(Scores.RECALLS, precision[row, label], "--" if row else "-", label=legend)
             axes.legend(loc="lower left", fontsize="small")
         figure.supxlabel("recall")
         figure.supylabel("precision")

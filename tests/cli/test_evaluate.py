@@ -36,3 +36,14 @@ def test_detections_on_own_scans_are_scored_in_the_scans_frames(run, tmp_path):
     assert scores(run, tmp_path, *data, "--predictions", tmp_path / "saved")["mAP@0.5"] == pytest.approx(
         direct["mAP@0.5"]
     )
+
+
+def test_labels_that_the_data_lacks_are_named(run, refused, tmp_path):
+    def save(*labels):
+        found = [{"label": label, "score": 1, "center": [0, 0, 0], "size": [1, 1, 1]} for label in labels]
+        (tmp_path / "val-0.json").write_text(json.dumps({"detections": found}))
+        return "evaluate", "--data=generated", "--gin_param=GeneratedRooms.val_count = 1", "--predictions", tmp_path
+
+    assert "lacks: piano (2)" in run(*save("chair", "piano", "piano")).err
+    assert "none of its labels" in refused(*save("piano"))
+    assert "name of a class" in refused(*save(2))

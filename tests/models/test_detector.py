@@ -41,7 +41,7 @@ def test_a_batchs_vote_targets_are_its_scenes(instances):
     alone = [vote_targets(Points.of(scene), Truth.of(scene)) for scene in scenes]
     targets, on_object = vote_targets(Points.of(batch_of(scenes)), Truth.of(batch_of(scenes)))
     assert torch.equal(on_object, torch.cat([mask for _, mask in alone]))
-    torch.testing.assert_close(targets, torch.cat([alone[0][0], alone[2][0]]))
+    torch.testing.assert_close(targets[on_object], torch.cat([own[mask] for own, mask in alone[::2]]))
 
 
 def test_overlapping_boxes_fill_three_vote_slots():
@@ -50,7 +50,7 @@ def test_overlapping_boxes_fill_three_vote_slots():
     scene = Data(pos=pos, boxes=boxes, labels=torch.zeros(4).long(), box_count=torch.tensor([4]))
     targets, on_object = vote_targets(Points.of(scene), Truth.of(scene))
     assert on_object.tolist() == [False, True, True, True, True]
-    np.testing.assert_allclose(targets[..., 2] * 10, [[1, 1, 1], [1, 2, 1], [1, 2, 3], [1, 2, 4]], 1e-6)
+    np.testing.assert_allclose(targets[1:, :, 2] * 10, [[1, 1, 1], [1, 2, 1], [1, 2, 3], [1, 2, 4]], 1e-6)
 
 
 @pytest.mark.parametrize("empty", [[1], [0, 1]])

@@ -2,81 +2,48 @@ import os
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pgdet import InputError, ops
-from tests import oracles
+from pgdet.ops.layout import Layout
+from tests.ops.clouds import SHAPES, check_ball_query, check_fps, check_knn, make_scenes
 
-SHAPES = {
-    "volume": lambda rng, n: rng.uniform(-1, 1, (n, 3)),
-    "flat": lambda rng, n: rng.uniform(-1, 1, (n, 3)) * (1, 1, 0),
-    "line": lambda rng, n: rng.uniform(-1, 1, (n, 1)) * (1, 2, 3),
-    "lattice": lambda rng, n: rng.integers(-4, 5, (n, 3)) / 4,
-    "duplicates": lambda rng, n: rng.uniform(-1, 1, (9, 3))[rng.integers(9, size=n)],
-    "one point": lambda rng, n: np.ones((n, 3)),
-    "far outliers": lambda rng, n: rng.normal(size=(n, 3)) * np.where(rng.random((n, 1)) < 0.01, 1e6, 0.3),
-}
 sizes = st.sampled_from([0, 1, 2, 3, 15, 16, 17, 64, 65, 255, 257, 700, 1025])
 scene_specs = st.lists(st.tuples(st.sampled_from(list(SHAPES)), sizes, sizes), min_size=1, max_size=4)
 seeds = st.integers(0, 1000)
 
 
-def make_scenes(specs, seed):
-    """For each scene, its points and its queries. Both come from one cloud, so they share ties."""
-    rng = np.random.default_rng(seed)
-    return [np.split(SHAPES[shape](rng, n + m).astype(np.float32), [n]) for shape, n, m in specs]
-
-
-def flat(clouds):
-    batch = torch.repeat_interleave(torch.tensor([len(cloud) for cloud in clouds]))
-    return torch.from_numpy(np.concatenate(clouds)), batch
-
-
-def expected_edges(scenes, neighbours):
-    edges, first_point, first_query = [], 0, 0
-    for pos, queries in scenes:
-        edges += [[first_point + j, first_query + i] for i, query in enumerate(queries) for j in neighbours(pos, query)]
-        first_point, first_query = first_point + len(pos), first_query + len(queries)
-    return edges
-
-
 @given(scene_specs, seeds, st.sampled_from([0, 1, 5, 100, 2000]))
 def test_fps_equals_brute_force(backend, specs, seed, count):
-    clouds = [pos for pos, _ in make_scenes(specs, seed)]
-    starts = np.cumsum([0, *map(len, clouds)])
-    expected = [start + row for start, cloud in zip(starts, clouds, strict=False) for row in oracles.fps(cloud, count)]
-    pos, batch = flat(clouds)
-    assert ops.fps(pos, count, batch).tolist() == expected
+    check_fps(make_scenes(specs, seed), count)
 
 
 @given(scene_specs, seeds, st.sampled_from([0.01, 0.25, 0.5, 100]), st.sampled_from([1, 4, 64]))
 def test_ball_query_equals_brute_force(backend, specs, seed, radius, limit):
-    scenes = make_scenes(specs, seed)
-    (pos, batch), (centers, center_batch) = map(flat, zip(*scenes, strict=True))
-    edges = ops.ball_query(pos, centers, radius, limit, batch, center_batch)
-    assert edges.T.tolist() == expected_edges(scenes, lambda pos, center: oracles.ball(pos, center, radius, limit))
+    check_ball_query(make_scenes(specs, seed), radius, limit)
 
 
 @given(scene_specs, seeds, st.sampled_from([1, 3, 20]))
 def test_knn_equals_brute_force(backend, specs, seed, k):
-    scenes = make_scenes(specs, seed)
-    (pos, batch), (queries, query_batch) = map(flat, zip(*scenes, strict=True))
-    edges = ops.knn(pos, queries, k, batch, query_batch)
-    assert edges.T.tolist() == expected_edges(scenes, lambda pos, query: oracles.nearest(pos, query, k))
+    check_knn(make_scenes(specs, seed), k)
 
 
 @pytest.mark.parametrize("shape", ["flat", "far outliers"])
 def test_clouds_of_many_branches(backend, shape):
     ((pos, queries),) = scenes = make_scenes([(shape, 30000, 300)], 0)
-    points, centers = torch.from_numpy(pos), torch.from_numpy(queries)
-    assert ops.fps(points, 300).tolist() == oracles.fps(pos, 300)
-    assert ops.knn(points, centers, 3).T.tolist() == expected_edges(scenes, lambda p, q: oracles.nearest(p, q, 3))
-    balls = expected_edges([(queries, pos[:6000])], lambda p, q: oracles.ball(p, q, 0.2, 4))
-    assert ops.ball_query(centers, points[:6000], 0.2, 4).T.tolist() == balls
+    check_fps(scenes, 300)
+    check_knn(scenes, 3)
+    check_ball_query([(queries, pos[:6000])], 0.2, 4)
+
+
+def test_a_batch_vector_that_was_changed_is_read_anew():
+    pos, batch = torch.rand(6, 3), Layout.of_sizes([2, 4], torch.device("cpu")).batch()
+    assert ops.fps(pos, 1, batch).tolist() == [0, 2]
+    batch[2] = 0
+    assert ops.fps(pos, 1, batch).tolist() == [0, 3]
 
 
 def test_fps_gives_the_exact_count(backend):

@@ -61,5 +61,5 @@ def test_sunrgbd_votes_equal_the_exported_ones(reference):
     exported = np.load(folder / "sunrgbd_pc_bbox_votes_50k_v1_val/000001_votes.npz")["point_votes"]
     targets, on_object = vote_targets(Points.of(scene), Truth.of(scene))
     np.testing.assert_array_equal(on_object, exported[:, 0])
-    offsets = targets - scene.pos[on_object].unsqueeze(1)
+    offsets = (targets - scene.pos.unsqueeze(1))[on_object]
     np.testing.assert_allclose(offsets.flatten(1), exported[on_object, 1:], atol=1e-5)

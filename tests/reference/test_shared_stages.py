@@ -1,6 +1,8 @@
 """Stage by stage against the recorded outputs of the authors' programs, at the recordings' tolerances."""
 
+import copy
 import dataclasses
+import itertools
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from pgdet.io.checkpoints import mirror_headings
 from pgdet.metrics import AveragePrecision
 from pgdet.models import Truth
 from pgdet.models.voting import vote_targets
+from pgdet.transforms import PrecomputeGeometry
 from tests.helpers import watch
 from tests.reference import cases
 from tests.reference.cases import assert_balls, assert_features, assert_near
@@ -45,9 +48,13 @@ WEIGHTED_TERMS = {
 }
 
 
-@pytest.fixture(params=cases.ALL)
+@pytest.fixture(params=itertools.product(cases.ALL, ["searched", "precomputed"]), ids="-".join)
 def case(request, reference):
-    return cases.load(reference, request.param)
+    name, geometry = request.param
+    case = copy.copy(cases.load(reference, name))
+    if geometry == "precomputed":
+        case.scene = PrecomputeGeometry(case.pipeline().model.backbone)(case.scene)
+    return case
 
 
 @pytest.mark.parametrize("fused", [True, False])
@@ -123,7 +130,7 @@ def test_targets(case):
     trace = detector.trace(case.scene)
     targets, on_object = vote_targets(trace.votes, truth)
     np.testing.assert_array_equal(on_object, case.recorded["target/seed_vote_mask"])
-    offsets = (targets - trace.features.seeds.pos[on_object].unsqueeze(1)).expand(-1, 3, -1)
+    offsets = (targets - trace.features.seeds.pos.unsqueeze(1))[on_object].expand(-1, 3, -1)
     assert_near(offsets, case.recorded["target/seed_vote_offsets"][on_object])
 
     box, positive, negative = detector.head.assigner(trace.proposals.anchors, trace.proposals.batch, truth)

@@ -14,8 +14,9 @@ from pgdet.distributed import joined, on_each, rank
 from pgdet.training.job import Job
 from pgdet.training.run import train
 from pgdet.wiring import Overrides
+from tests import helpers
 
-MODELS = "votenet", "votenet_mmdet3d", "mlcvnet", "gce_votenet", "rbgnet", "surface_biased", "labeller", "gce_labeller"
+MODELS = *helpers.MODELS, "votenet_mmdet3d"
 PARAMS = "GeneratedRooms.train_count = 4", "GeneratedRooms.val_count = 3", "Recipe.epochs = 2", "Recipe.batch_size = 2"
 
 

@@ -1,18 +1,21 @@
 import csv
 import json
+import re
 
+import filelock
 import numpy as np
 import pytest
 from PIL import Image
 from scipy.stats import ttest_ind
 
+from pgdet.cli import main
 from pgdet.inference.assembly import STARTER_WEIGHTS
 from pgdet.metrics.spread import difference
 from pgdet.training.ablation import read_experiment
 from pgdet.training.job import Job, Setup
 from pgdet.wiring import Overrides
 from pgdet.wiring.files import SHIPPED
-from tests.helpers import flags
+from tests.helpers import SMALL, flags
 from tests.training.runs import QUICK
 
 EXPERIMENT = """
@@ -67,6 +70,38 @@ def test_an_ablation_goes_on_where_it_was_and_tabulates_its_runs(run, refused, t
     )
     assert rf"| mAP@0.5 | =rough \| \$x^\$ | {rough[0]:.1f} |" in (out / "report.md").read_text()
     assert Image.open(out / "plot.png").width > 500
+
+
+def study(folder, variants):
+    common = [*SMALL, *QUICK, "Recipe.schedule = None"]
+    text = f"Ablation.variants = {variants}\nAblation.common = {common}\nAblation.seeds = [0]\nAblation.repeats = 2"
+    (folder / "study.gin").write_text(f"import pgdet.training.ablation\n{text}")
+    return "ablate", folder / "study.gin", "--data=generated", "--out", folder / "out"
+
+
+def test_a_variants_own_file_prevails_and_twins_are_refused(refused, tmp_path):
+    (tmp_path / "wide.gin").write_text("Clustering.radius = 0.6")
+    study(tmp_path, {"wide": ["wide.gin"]})
+    _, jobs = read_experiment(tmp_path / "study.gin", Job(Overrides(), "generated"))
+    assert Setup.of(jobs["wide"]).pipeline.model.clustering.layer.radius == 0.6
+    assert "same settings" in refused(*study(tmp_path, {"base": [], "same": ["Clustering.radius = 0.3"]}))
+
+
+def test_a_run_that_diverges_leaves_the_others_their_turn(capsys, tmp_path):
+    args = [*map(str, study(tmp_path, {"hot": ["Recipe.learning_rate = 1e30"], "base": []}))]
+    assert main(args) == 1
+    assert capsys.readouterr().err.endswith("the tables lack hot, since a run of each diverged\n")
+    assert {row["variant"] for row in table(tmp_path / "out/runs.csv")} == {"base"}
+    assert json.loads((tmp_path / "out/runs/base/seed-0/scores.json").read_text())["seeds"] == [0, 1]
+
+
+def test_a_busy_run_comes_last_and_fine_tuned_ones_do_not_mix_with_others(run, capsys, tmp_path, monkeypatch):
+    args = study(tmp_path, {"first": [], "second": ["Clustering.radius = 0.6"]})
+    (lock := filelock.FileLock(tmp_path / "out/runs/first/seed-0/.lock")).acquire()
+    monkeypatch.setattr("pgdet.training.ablation.time.sleep", lambda seconds: lock.release())
+    assert re.findall(r"run \d of 2: (\w+)", run(*args, "--weights", STARTER_WEIGHTS).err) == ["second", "first"]
+    assert main([*map(str, args)]) == 1
+    assert "SHA-256 of --weights" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("path", sorted(SHIPPED.glob("ablations/*.gin")), ids=lambda path: path.stem)

@@ -38,8 +38,9 @@ def test_layers_of_another_model_start_afresh():
 
 
 def test_weights_bring_their_model(run, tmp_path):
-    args = "train", "--weights", STARTER_WEIGHTS, *flags(["recipes/finetune.gin"], [*QUICK, "Recipe.repeats = 1"])
+    args = "train", "--weights", STARTER_WEIGHTS, *flags([], [*QUICK, "Recipe.repeats = 1"])
     assert "afresh: no layer" in run(*args, "--data", "generated", "--out", tmp_path).err
+    assert "CosineDecay" in (tmp_path / "config.gin").read_text()
     assert logged(tmp_path)[-1]["mAP@0.25"] > 50
     assert read_weights(tmp_path / "weights.safetensors").origin.startswith("fine-tuned from starter.safetensors on")
     assert json.loads((tmp_path / "run.json").read_text())["start_weights"] == str(STARTER_WEIGHTS)

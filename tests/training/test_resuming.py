@@ -68,6 +68,7 @@ def test_only_the_same_job_goes_on(stopped, tmp_path, capsys, monkeypatch):
     assert "Pass --resume" in refusal(*command(stopped, THREE_EPOCHS))
     assert "the seed = 3, not 4" in refusal(*resume, "--seed=4")
     assert "Recipe.epochs = 3, not 2" in refusal(*command(stopped, QUICK, SMALL), "--resume")
+    assert "sa1/pgdet.Level.bias = unused, not True" in refusal(*resume, "--gin_param=sa1/Level.bias = True")
     assert "no run to resume" in refusal("train", "--out", tmp_path / "nothing", "--resume")
     with filelock.FileLock(stopped / ".lock"):
         monkeypatch.setattr(run_folder, "_PATIENCE", 0)
@@ -76,6 +77,18 @@ def test_only_the_same_job_goes_on(stopped, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(GeneratedRooms, "get", lambda self, index: get(self, index + 1 * (index == 0)))
     assert "other scenes or labels" in refusal(*resume)
     assert before == {path: path.read_bytes() for path in before}
+
+
+def test_memory_may_be_saved_on_resuming_and_a_finished_run_needs_no_checkpoint(run, stopped, capsys):
+    resume = "train", "--out", str(stopped), "--resume"
+    (stopped / "checkpoint.pt").rename(stopped / "aside")
+    assert main(resume) == 1 and "checkpoint.pt is missing" in capsys.readouterr().err
+    (stopped / "aside").rename(stopped / "checkpoint.pt")
+    run(*resume, "--gin_param=Recipe.accumulate = 3")
+    assert [row["step"] for row in logged(stopped)] == [1, 3, 5]
+    assert [each["accumulate"] for each in json.loads((stopped / "run.json").read_text())["sittings"]] == [1, 1, 3]
+    (stopped / "checkpoint.pt").unlink()
+    assert "has 3 of 3 epochs" in run(*resume).err
 
 
 def test_a_checkpoint_runs_no_code(stopped, tmp_path, capsys):

@@ -1,6 +1,7 @@
 import csv
 import dataclasses
 import functools
+import itertools
 import json
 import re
 import signal
@@ -10,6 +11,7 @@ import sys
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.utils.data import DataLoader
 
 import pgdet
@@ -29,6 +31,41 @@ def test_votenets_published_schedule():
         recipe = Recipe()
     assert [recipe.rate_factor(epoch) for epoch in (0, 79.9, 80, 120, 179)] == pytest.approx([1, 1, 0.1, 0.01, 0.001])
     assert [recipe.momentum(epoch) for epoch in (0, 19, 20, 40, 500)] == [0.5, 0.5, 0.25, 0.125, 0.001]
+
+
+def test_the_recipe_reaches_the_optimiser(run, tmp_path, monkeypatch):
+    def note(optimizer, *args):
+        group, norm = optimizer.param_groups[0], models[0].head.mlp.blocks[0].norm
+        length = torch.nn.utils.get_total_norm([each.grad for each in group["params"]]).item()
+        seen.append((group["lr"], group["weight_decay"], norm.momentum, length))
+
+    seen, models = [], []
+    monkeypatch.setattr(Training, "on_train_start", lambda self: models.append(self.model))
+    params = "drop_last = True", "norm_momentum = 0.4", "norm_momentum_half_life = 1", "max_gradient_norm = 0.5"
+    params = [*QUICK, *(f"Recipe.{param}" for param in params), "StepDecay.epochs = [1]", "Recipe.repeats = 2"]
+    with register_optimizer_step_post_hook(note):
+        run(*command(tmp_path, params, [*SMALL, "recipes/mmdet3d.gin"]))
+    assert seen == [pytest.approx(each) for each in [(0.008, 0.01, 0.4, 0.5)] * 2 + [(0.0008, 0.01, 0.2, 0.5)] * 2]
+    assert [row["learning_rate"] for row in logged(tmp_path)] == pytest.approx([0.008, 0.0008])
+
+
+def test_a_recipe_keeps_nothing_of_the_one_before():
+    def optimisation(*names):
+        with configured(Overrides([f"recipes/{name}.gin" for name in names])):
+            return dataclasses.replace(Recipe(), validate_every=1)
+
+    for earlier, later in itertools.permutations(
+        ["votenet", "mlcvnet", "mmdet3d", "rbgnet", "labeller", "finetune"], 2
+    ):
+        assert optimisation(earlier, later) == optimisation(later)
+
+
+def test_a_validation_split_without_boxes_is_refused_at_once(refused, tmp_path, monkeypatch):
+    get = GeneratedRooms.get
+    monkeypatch.setattr(
+        GeneratedRooms, "get", lambda self, index: get(self, index).update({"boxes": torch.empty(0, 7)})
+    )
+    assert "no validation scene has a box" in refused(*command(tmp_path))
 
 
 def test_cosine_schedule():

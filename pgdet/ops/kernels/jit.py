@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import os
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +16,7 @@ Kernel = Callable[..., Any]
 
 # Without OpenMP, Numba falls back on a pool of its own, which aborts the process if two threads call on it at once.
 _ONE_AT_A_TIME = threading.Lock()
+_PROCESS = os.getpid()
 
 
 class _Announcer(event.Listener):
@@ -50,6 +52,8 @@ def threaded(function: Kernel) -> Kernel:
 
     @functools.wraps(compiled, updated=())
     def run(*args: Any) -> Any:
+        if os.getpid() != _PROCESS:  # GNU OpenMP does not survive a fork. To Python, a `prange` is a `range`.
+            return function(*args)
         threads = torch.get_num_threads()
         numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
         if torch.get_num_threads() != threads:  # Starting Numba's pool resets the OpenMP runtime they share.
