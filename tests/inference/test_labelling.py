@@ -71,7 +71,7 @@ def test_the_loss_weighs_classes_and_skips_the_margin():
     pipeline, scenes = labeller(params=["Blocks.points = 300"]), GeneratedRooms("train", train_count=3)
     pipeline.prepare_training(scenes)
     everything = torch.cat([scene.point_labels for scene in scenes])
-    block = pipeline.example(scenes[0], BlockAugmentation(), np.random.default_rng(1))
+    block = BlockAugmentation()(pipeline.blocks(scenes[0], rng := np.random.default_rng(1)), rng)
     terms = [
         -logits.log_softmax(0)[label].item() / math.log(1.2 + (everything == label).float().mean())
         for logits, label, counted in zip(pipeline.model.eval()(block), block.point_labels, block.counted, strict=True)

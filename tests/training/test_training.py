@@ -125,7 +125,7 @@ def test_a_signal_ends_the_run_with_a_failure_and_the_last_epochs_weights(tmp_pa
     with subprocess.Popen(args, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c) as process:
         next(line for line in process.stderr if line.startswith("epoch 1/"))
         process.send_signal(number)
-        assert process.communicate(timeout=60)[1].endswith("last finished epoch\npgdet: interrupted\n")
+        assert process.communicate(timeout=60)[1].endswith("checkpoint.pt\npgdet: interrupted\n")
     assert process.returncode == 130
     assert pgdet.load(tmp_path / "weights.safetensors").class_names
 
