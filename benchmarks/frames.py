@@ -17,6 +17,7 @@ from torch import Tensor
 from torch_geometric.data import Data
 
 import pgdet
+from benchmarks.timing import verdict
 from pgdet.datasets import Scenes, open_dataset
 from pgdet.inference import Detections, Predictor
 from pgdet.metrics import AveragePrecision
@@ -116,10 +117,7 @@ def floor_of(scenes: Scenes, points: int, gap: float = 0.3) -> Data:
 
 def floor_score(found: Detections, floor: Data) -> float:
     metric = AveragePrecision(len(found.class_names))
-    for label in floor.labels.unique():  # One at a time, since the table of all overlaps would take gigabytes.
-        ours, true = found.labels == label, floor.labels == label
-        boxes = _upright_boxes(found.corners[ours])
-        metric.add(boxes, found.scores[ours], found.labels[ours], floor.boxes[true], floor.labels[true])
+    metric.add(_upright_boxes(found.corners), found.scores, found.labels, floor.boxes, floor.labels)
     return 100 * metric.compute().mean_ap[0]
 
 
@@ -137,7 +135,7 @@ def main() -> None:
         scores = [changed_score(predictor, scenes, change, seed) for seed in range(args.seeds)]
         means[name] = float(np.mean(scores))
         cost = means["as exported"] - means[name]
-        print(f"{name}: {means[name]:.1f} mAP@0.25 (s.d. {np.std(scores):.1f}){_verdict(cost <= MAX_FRAME_COST)}")
+        print(f"{name}: {means[name]:.1f} mAP@0.25 (s.d. {np.std(scores):.1f}){verdict(cost <= MAX_FRAME_COST)}")
     for points in args.floor:
         floor, start = floor_of(scenes, points), time.perf_counter()
         found = predictor(floor.pos, min_score=0.05)
@@ -145,11 +143,7 @@ def main() -> None:
         score = floor_score(found, floor)
         met = means["as exported"] - score <= MAX_FLOOR_COST
         met &= seconds < MAX_FLOOR_SECONDS and gigabytes < MAX_FLOOR_GIGABYTES
-        print(f"a floor of {points:,} points: {score:.1f} mAP@0.25, {seconds:.1f} s, {gigabytes:.1f} GB{_verdict(met)}")
-
-
-def _verdict(met: bool) -> str:
-    return "" if met else "  MISSES ITS TARGET"
+        print(f"a floor of {points:,} points: {score:.1f} mAP@0.25, {seconds:.1f} s, {gigabytes:.1f} GB{verdict(met)}")
 
 
 if __name__ == "__main__":

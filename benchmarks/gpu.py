@@ -22,14 +22,15 @@ from benchmarks.work import autocast, examples, training_step, untrained
 from pgdet.datasets import GeneratedRooms
 from pgdet.inference.runtime import usable_device
 from pgdet.models.records import to_device
-from pgdet.ops.backends import works_on_cuda
+from pgdet.ops.backends import works_on
 
 TIMES_STOCK = 3
 AIMS = "On an H100 the aims are 1,000 VoteNet scenes a second in training, and under 5 ms for one scan."
 _WAYS = {
-    "pgdet": [],
-    "pgdet, Triton alone": ["Runtime.backend = 'triton'", "Runtime.precompute = False"],
-    "pgdet, compiled": ["Runtime.compile = True"],
+    "pgdet": [],  # with whatever is installed
+    "pgdet, no extension": ["Runtime.backend = 'triton'"],
+    "pgdet, all on the GPU": ["Runtime.backend = 'triton'", "Runtime.precompute = False"],
+    "pgdet, compiled": ["Runtime.backend = 'triton'", "Runtime.compile = True"],
 }
 
 _Tasks = dict[str, Callable[[], object]]
@@ -44,7 +45,7 @@ def contestants(name: str, precision: str, ways: Sequence[str], args: argparse.N
         pipeline = untrained(name, rooms, args.gin_file, [*_WAYS[way], f"Runtime.precision = '{precision}'"])
         scenes = examples(rooms, pipeline.steps, args.batch)
         one = Data(pos=scenes[0].pos, x=scenes[0].x)
-        if way == "pgdet":
+        if way == ways[0]:
             stacks = {"dense PyTorch": DENSE_TORCH} | ({"stock": STOCK} if args.has_stock else {})
             for rival, stack in stacks.items():
                 training[rival] = training_step(Baseline(pipeline.model, stack), scenes, device, precision)
@@ -71,7 +72,7 @@ def rows_of(name: str, precision: str, ways: Sequence[str], args: argparse.Names
         times = milliseconds(tasks, args.rounds)
         for who, ms in times.items():
             leads = [times[rival] / ms if rival in times else None for rival in ("stock", "dense PyTorch")]
-            target = verdict(TIMES_STOCK, leads[0] >= TIMES_STOCK) if who == "pgdet" and leads[0] else ""
+            target = f"{TIMES_STOCK}x{verdict(leads[0] >= TIMES_STOCK)}" if who in list(_WAYS)[:2] and leads[0] else ""
             rate = f"{1000 * (1 if work == 'one scan' else args.batch) / ms:.0f}"
             rows.append(
                 [name, precision, work, who, f"{ms:.1f}", rate, *(f"{x:.1f}x" if x else "" for x in leads), target]
@@ -90,8 +91,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     args, start = parser.parse_args(argv), time.monotonic()
     warnings.filterwarnings("ignore", "The usage of `scatter")
     on_gpu = args.device.type == "cuda"
-    args.has_stock = on_gpu and works_on_cuda("torch_cluster")
-    ways = list(_WAYS)[: 1 + (on_gpu and works_on_cuda("triton"))]
+    args.has_stock = on_gpu and works_on("torch_cluster", args.device)
+    ways = list(_WAYS)[: 3 if on_gpu and works_on("triton", args.device) else 1]
 
     header = "model | precision | work | stack | ms | scenes/s | lead over stock | over dense | target"
     lines = [
@@ -104,10 +105,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         "|---" * 9 + "|",
     ]
     jobs = [(name, precision, ways) for name in ("VoteNet", "surface-biased") for precision in ("float32", "bfloat16")]
+    print(*lines, sep="\n")
     for job in jobs + [("VoteNet", "bfloat16", ["pgdet, compiled"])] * args.compile:
-        lines += [f"| {' | '.join(row)} |" for row in rows_of(*job, args)]
+        lines += (new := [f"| {' | '.join(row)} |" for row in rows_of(*job, args)])
+        print(*new, sep="\n")
         args.out.write_text("\n".join(lines) + "\n")  # What is measured stays, should the time run out.
-    print(*lines, f"\nWrote {args.out} in {time.monotonic() - start:.0f} s.", sep="\n")
+    print(f"\nWrote {args.out} in {time.monotonic() - start:.0f} s.")
     return int(any("MISSED" in line for line in lines))
 
 

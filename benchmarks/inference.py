@@ -1,86 +1,104 @@
-"""Time VoteNet's inference beside the two baselines, and hold it to its targets.
+"""Each model from an array to its result, with default settings.
 
-python -m benchmarks.inference --weights votenet.safetensors SCAN...
+The baselines get preprocessed input, and stop at the head.
 """
 
 import argparse
-import concurrent.futures
+import contextlib
 import functools
-import multiprocessing
-import sys
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import torch
+from torch_geometric.data import Data
 
 import pgdet
 from benchmarks.baselines import BEST_PARTS, STOCK, Baseline
-from benchmarks.timing import milliseconds, parse_arguments, verdict
-from pgdet import ops
-from pgdet.cli.tables import print_table
+from benchmarks.timing import Row, lead, matrix_rate, milliseconds
+from benchmarks.work import FILES, examples, sparse_and_dense, untrained
+from pgdet.datasets import Scenes, open_dataset
+from pgdet.inference import Predictor
 from pgdet.io import read_scan
+from pgdet.ops import fused
+from pgdet.survey import Tiling, upright
 
-TIMES_STOCK, TIMES_BEST_PARTS, TIMES_FPSAMPLE = 10, 4, 4
-ADDED_MEGABYTES = 300
-
-
-def compare(predictor: pgdet.inference.Predictor, path: Path, rounds: int) -> list[tuple[str, float, float, float]]:
-    """Rows of what is compared, its time, pgdet's time, and the target for their ratio."""
-    preprocessor, detector = predictor.pipeline.preprocessor, predictor.model
-    scene = preprocessor(read_scan(path), np.random.default_rng(0))
-    points, count = scene.pos.numpy(), detector.backbone.levels[0].centers
-
-    best = Baseline(detector, BEST_PARTS)
-    tasks: dict[str, Callable[[], object]] = {
-        "pgdet": lambda: predictor(points),
-        "stock": functools.partial(Baseline(detector, STOCK), scene),
-        "best": functools.partial(best, scene),
-        "fps": lambda: ops.fps(scene.pos, count),
-        "fpsample": lambda: best.search.sample(points, count),
-    }
-    with torch.inference_mode():
-        times = milliseconds(tasks, rounds)
-    return [
-        ("stock", times["stock"], times["pgdet"], TIMES_STOCK),
-        ("best public parts", times["best"], times["pgdet"], TIMES_BEST_PARTS),
-        ("FPS by fpsample", times["fpsample"], times["fps"], TIMES_FPSAMPLE),
-    ]
+VOTENET_TIMES_STOCK, VOTENET_TIMES_BEST_PARTS, TIMES_FASTER_BASELINE = 16, 7, 5
 
 
-def added_megabytes(weights: Path, scans: list[Path]) -> float:
-    """In a new process on Linux: the peak while detecting, kernels loaded, over the size with just the model."""
-
-    def megabytes(field: str) -> float:
-        return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) / 1000
-
-    predictor = pgdet.load(weights)
-    before = megabytes("VmRSS")
-    for scan in scans * 5:
-        predictor(scan)
-    return megabytes("VmHWM") - before
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--weights", type=Path, required=True, help="a VoteNet that takes no colour")
-    args = parse_arguments(parser)
-
-    predictor, rows, missed = pgdet.load(args.weights), [], False
-    for scan in args.scans:
-        for name, theirs, ours, target in compare(predictor, scan, args.rounds):
-            missed |= theirs / ours < target
-            outcome = verdict(target, theirs / ours >= target)
-            rows.append([scan.stem, name, f"{theirs:.1f}", f"{ours:.1f}", f"{theirs / ours:.1f}x", outcome])
-    print_table(["scan", "against", "its ms", "pgdet ms", "ratio", "target"], rows)
-
-    if sys.platform == "linux":
-        with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            added = pool.submit(added_megabytes, args.weights, args.scans).result()
-        missed |= added >= ADDED_MEGABYTES
-        print(f"\nInference adds {added:.0f} MB to the process (target: under {ADDED_MEGABYTES}).")
-    return int(missed)
+def rows(args: argparse.Namespace) -> Iterator[Row]:
+    scenes, rate = open_dataset(args.data, "all"), matrix_rate()
+    print(f"A large matrix product reaches {rate:.0f} GFLOP/s here.")
+    for name in args.models or FILES:
+        pipeline = pgdet.load(args.weights).pipeline if name == "VoteNet" else _settled(name, scenes)
+        rooms = sparse_and_dense(scenes) | {path.name: _upright(path) for path in args.scans if name == "VoteNet"}
+        for label, scene in rooms.items():
+            given, task = (_block if name == "labeller" else _room)(pipeline, scene)
+            with torch.inference_mode():
+                tasks = {
+                    "pgdet": task,
+                    "network": functools.partial(pipeline.infer, given),
+                    "stock": functools.partial(Baseline(pipeline.model, STOCK), given),
+                    "best": functools.partial(Baseline(pipeline.model, BEST_PARTS), given),
+                }
+                ms = milliseconds(tasks, args.rounds if name == "VoteNet" else args.rounds // 3 + 1)
+            own = (VOTENET_TIMES_STOCK, VOTENET_TIMES_BEST_PARTS) if name == "VoteNet" else [TIMES_FASTER_BASELINE] * 2
+            yield {
+                "model": name,
+                "scan": label,
+                "ms": f"{ms['pgdet']:.1f}",
+                "network": f"{ms['network']:.1f}",
+                "stock": lead(ms["stock"], ms["pgdet"], own[0]),
+                "best public parts": lead(ms["best"], ms["pgdet"], own[1]),
+                "of the matrix rate": f"{_operations(tasks['network']) / ms['pgdet'] / 1e6 / rate:.0%}",
+            }
 
 
-if __name__ == "__main__":
-    sys.exit(main())
+@torch.no_grad()
+def _settled(name: str, scenes: Scenes) -> Any:
+    """Untrained, but with the data's batch statistics, so that votes and rays stay in the room."""
+    pipeline = untrained(name, scenes)
+    for module in pipeline.model.modules():
+        if isinstance(module, torch.nn.BatchNorm1d):
+            module.momentum = None
+    for scene in examples(scenes, pipeline.steps, 2):
+        pipeline.model(scene)
+    pipeline.model.eval()
+    return pipeline
+
+
+def _upright(path: str) -> Data:
+    with upright(read_scan(path)) as room:
+        return room.scene
+
+
+def _room(pipeline: Any, scene: Data) -> tuple[Data, Callable[[], object]]:
+    drawn = pipeline.preprocessor.sample(scene, np.random.default_rng(0))
+    points = torch.cat([drawn.pos, *([drawn.color] if "color" in drawn else [])], dim=1).numpy()
+    given = Data(pos=drawn.pos, x=pipeline.preprocessor.add_features(drawn).x)
+    return given, functools.partial(Predictor(pipeline, Tiling()), points)
+
+
+def _block(pipeline: Any, scene: Data) -> tuple[Data, Callable[[], object]]:
+    given = Data(pos=pipeline.blocks(scene, np.random.default_rng(0)).pos)
+    return given, lambda: pipeline.infer(given).argmax(1)
+
+
+def _operations(task: Callable[[], object]) -> float:
+    """Those of the fused MLPs, without padding. Contexts and searches count for nothing."""
+    total, kernels = 0.0, fused.mlp
+
+    def counting(kernel: Any, rows_at: int) -> Any:
+        def count(layers: Any, *rest: Any) -> None:
+            nonlocal total
+            total += 2 * len(rest[rows_at]) * float(layers[2][:-1] @ layers[2][1:])
+            kernel(layers, *rest)
+
+        return count
+
+    with contextlib.ExitStack() as restore:
+        for name, rows_at in ("map_rows", 0), ("pool_edges", 4):
+            restore.callback(setattr, kernels, name, getattr(kernels, name))
+            setattr(kernels, name, counting(getattr(kernels, name), rows_at))
+        task()
+    return total

@@ -40,6 +40,12 @@ def examples(scenes: Iterable[Data], steps: Sequence[Any], count: int) -> list[D
     return made
 
 
+def sparse_and_dense(scenes: Scenes) -> dict[str, Data]:
+    """The scans with the largest and the smallest footprint. The latter's balls are the fullest."""
+    ranked = sorted(scenes, key=lambda scene: np.ptp(scene.pos[:, :2].numpy(), axis=0).prod())
+    return {"sparse": ranked[-1], "dense": ranked[0]}
+
+
 def autocast(device: torch.device, precision: str) -> contextlib.AbstractContextManager[Any]:
     return torch.autocast(device.type, torch.bfloat16, enabled=precision == "bfloat16")
 

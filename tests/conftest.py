@@ -22,6 +22,14 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture(autouse=True)
+def on_the_cpu(request, monkeypatch):
+    """Only tests/gpu may find a GPU, where no run repeats exactly."""
+    if request.path.parent.name != "gpu" and torch.cuda.is_available():
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+
+
+@pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
 

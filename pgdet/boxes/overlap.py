@@ -21,6 +21,12 @@ def iou(a: Tensor | ArrayLike, b: Tensor | ArrayLike) -> Tensor:
     return torch.from_numpy(table).to(a.device, torch.promote_types(a.dtype, b.dtype))
 
 
+def best_matches(a: Tensor, labels: Tensor, b: Tensor, b_labels: Tensor) -> tuple[np.ndarray, np.ndarray]:
+    """For each box of ``a``, the first row of ``b`` with its label that it overlaps most, and their IoU, or 0."""
+    boxes, others = (as_array(as_boxes(each), torch.float64) for each in (a, b))
+    return _best_matches(boxes, as_array(labels, torch.long), others, as_array(b_labels, torch.long))
+
+
 def aligned_iou(a: Tensor, b: Tensor) -> Tensor:
     """Differentiable IoU of each box of ``a`` (K, 6+) with the same row of ``b``, both taken at yaw 0."""
     size_a, size_b = a[:, 3:6].clamp(min=0), b[:, 3:6].clamp(min=0)
@@ -99,6 +105,24 @@ def _iou_table(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     table, buffers = np.empty((len(a), len(b))), polygon_buffers()
     for i in range(len(a)):
         for j in range(len(b)):
-            common = common_volume(a[i], b[j], buffers)
-            table[i, j] = min(common / (volume(a[i]) + volume(b[j]) - common), 1.0) if common else 0.0
+            table[i, j] = _iou(a[i], b[j], buffers)
     return table
+
+
+@kernel
+def _best_matches(
+    a: np.ndarray, labels: np.ndarray, b: np.ndarray, b_labels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    rows, best, buffers = np.zeros(len(a), np.int64), np.zeros(len(a)), polygon_buffers()
+    for i in range(len(a)):
+        for j in range(len(b)):
+            overlap = _iou(a[i], b[j], buffers) if labels[i] == b_labels[j] else 0.0
+            if overlap > best[i]:
+                rows[i], best[i] = j, overlap
+    return rows, best
+
+
+@inlined
+def _iou(a: np.ndarray, b: np.ndarray, buffers: np.ndarray) -> float:
+    common = common_volume(a, b, buffers)
+    return min(common / (volume(a) + volume(b) - common), 1.0) if common else 0.0

@@ -37,7 +37,7 @@ class Runtime:
 
     def __post_init__(self) -> None:
         if self.backend is not None:
-            named_backend(self.backend)
+            named_backend(str(self.backend))
         require_choice("Runtime.precompute", self.precompute, (None, True, False))
         require_choice("Runtime.precision", self.precision, ("float32", "bfloat16"))
         require_choice("Runtime.compile", self.compile, (True, False))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from pgdet.boxes import iou
+from pgdet.boxes.overlap import best_matches
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,12 +61,10 @@ class AveragePrecision:
         order = scores.argsort(descending=True, stable=True)
         found, true = labels[order].cpu().numpy(), true_labels.cpu().numpy()
         hits = np.zeros((len(self.thresholds), len(found)), bool)
-        if len(true):
-            overlaps = iou(boxes[order].double(), true_boxes).cpu().numpy() * (found[:, None] == true)
-            match, overlap = overlaps.argmax(1), overlaps.max(1)
-            for row, threshold in zip(hits, self.thresholds, strict=True):
-                (close,) = np.nonzero(overlap > threshold)
-                row[close[np.unique(match[close], return_index=True)[1]]] = True
+        match, overlap = (each[order.cpu().numpy()] for each in best_matches(boxes, labels, true_boxes, true_labels))
+        for row, threshold in zip(hits, self.thresholds, strict=True):
+            (close,) = np.nonzero(overlap > threshold)
+            row[close[np.unique(match[close], return_index=True)[1]]] = True
         self._box_counts += np.bincount(true, minlength=len(self._box_counts))
         self._scores.append(scores[order].detach().cpu().numpy())
         self._labels.append(found)

@@ -1,5 +1,6 @@
 """The PointNet++ backbone."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -116,6 +117,9 @@ class PointNet2(torch.nn.Module):
             level = make_level(widths[-1], points, multiplier)
             self.levels.append(level)
             widths, points = [*widths, level.out_channels], level.centers
+        plain: Any = itertools.takewhile(lambda level: level.sampler is None, self.levels)
+        # The centres, radius and limit of each level whose geometry depends on the input's positions alone.
+        self.plain_levels = [(level.centers, level.abstraction.radius, level.abstraction.limit) for level in plain]
         self.ends_on_input = depth == 2 * len(levels)
         self.level_channels, self.out_channels = widths[1:], widths.pop()
         for channels in propagation[: depth - len(self.levels)]:
@@ -126,7 +130,7 @@ class PointNet2(torch.nn.Module):
 
     def forward(self, points: Points) -> Features:
         stack, scores, in_fps_order = [points], [], False
-        precomputed = iter(points.geometry)
+        precomputed = iter(points.geometry.checked_for(self.plain_levels))
         for level in self.levels:
             points, scored = level(points, in_fps_order, next(precomputed, None))
             stack.append(points)

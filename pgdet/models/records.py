@@ -9,7 +9,7 @@ from torch_geometric.data import Data
 
 from pgdet.boxes import points_in_boxes
 from pgdet.errors import InputError
-from pgdet.models.geometry import Balls
+from pgdet.models.geometry import Geometry
 from pgdet.ops.layout import Layout, in_groups, layout_of
 
 
@@ -21,7 +21,7 @@ class Points:
     x: Tensor  # (N, C)
     batch: Tensor  # (N,) scene
     index: Tensor  # (N,) the input point that each one stems from
-    geometry: tuple[Balls, ...] = dataclasses.field(default=(), kw_only=True)  # of the input, if it was precomputed
+    geometry: Geometry = dataclasses.field(default=Geometry(), kw_only=True)  # of the input, if it was precomputed
 
     @classmethod
     def of(cls, scenes: Data, channels: int | None = None) -> "Points":
@@ -31,7 +31,7 @@ class Points:
         x = pos.new_empty(len(pos), 0) if scenes.x is None else scenes.x
         if channels is not None and x.shape != (len(pos), channels):
             raise InputError(f"this model needs x of shape {len(pos), channels}, not {tuple(x.shape)}")
-        return cls(pos, x, layout_of(pos, scenes.batch).batch(), index, geometry=Balls.of(scenes))
+        return cls(pos, x, layout_of(pos, scenes.batch).batch(), index, geometry=Geometry.of(scenes))
 
     @property
     def layout(self) -> Layout:

@@ -34,6 +34,7 @@ def use_backend(backend: Any) -> Iterator[None]:
         _chosen.reset(token)
 
 
+@functools.cache
 def named_backend(name: str) -> Any:
     require_choice("backend", name, tuple(_MODULES))
     try:
@@ -44,16 +45,16 @@ def named_backend(name: str) -> Any:
 
 def backend_for(search: str, pos: Tensor) -> Any:
     """The function that does this search."""
-    preferred = _ON_CUDA[search] if pos.is_cuda else ()
-    return getattr(_chosen.get() or named_backend(next(filter(works_on_cuda, preferred), "numba")), search)
+    usable = (name for name in (_ON_CUDA[search] if pos.is_cuda else ()) if works_on(name, pos.device))
+    return getattr(_chosen.get() or named_backend(next(usable, "numba")), search)
 
 
 @functools.cache
-def works_on_cuda(name: str) -> bool:
+def works_on(name: str, gpu: torch.device) -> bool:
     """torch-cluster may have been built for the CPU alone, and Triton needs a C compiler for its launcher."""
     if importlib.util.find_spec(name) is None:
         return False
-    pos = torch.zeros(1, 3, device="cuda")
+    pos = torch.zeros(1, 3, device=gpu)
     layout = Layout.of_sizes([1], pos.device)
     try:
         named_backend(name).fps(pos, layout, layout)

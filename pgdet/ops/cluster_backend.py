@@ -8,6 +8,7 @@ import torch
 import torch_cluster
 from torch import Tensor
 
+from pgdet.errors import InputError
 from pgdet.ops.layout import Layout
 from pgdet.ops.ragged import rank_in_group, require_finite
 
@@ -50,6 +51,8 @@ def knn(pos: Tensor, layout: Layout, queries: Tensor, query_layout: Layout, k: i
     batches = layout.batch(), query_layout.batch()
     asked = k + 1
     while True:  # Widen the search until it holds every point that ties with the k-th.
+        if pos.is_cuda and asked > 100:
+            raise InputError("on CUDA, torch-cluster finds at most 100 neighbours, ties included. Use another backend")
         edges = torch_cluster.knn(pos, queries, asked, *batches, batch_size=len(layout))
         edges = _by_target_and_source(edges.flip(0), len(pos))
         lengths = _squared_lengths(pos, queries, edges)

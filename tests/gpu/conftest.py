@@ -23,7 +23,8 @@ def gpu(request):
 
 @pytest.fixture(params=["triton", "torch_cluster", "numba"])
 def gpu_backend(request, gpu):
-    if request.param != "numba" and not backends.works_on_cuda(request.param):
-        pytest.skip(f"{request.param} is not installed for CUDA")
+    pytest.importorskip(request.param)
+    if request.param == "torch_cluster" and not backends.works_on(request.param, torch.device("cuda")):
+        pytest.skip("torch-cluster is not built for CUDA")
     with ops.use_backend(request.param):
         yield request.param

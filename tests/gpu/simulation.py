@@ -123,9 +123,10 @@ def _launch_on_cpu(kernel, programs, *arguments, **options):
     queries, _, batch, limit, found, counts, *reach = rest
     clouds = xyz.T.copy(), ptr, queries.T.copy(), batch.searchsorted(np.arange(len(ptr)))
     if reach:
-        return ball.search(*clouds, np.float32(reach[0]), found, counts)
+        ball.search(*clouds, np.float32(reach[0]), wide := np.empty((len(found), limit + 16), np.int32), counts, 1)
+        return np.copyto(found, wide[:, :limit])
     counts[:] = np.diff(ptr)[batch].clip(max=limit)
-    return knn.search(*clouds, found)
+    return knn.search(*clouds, found, 1)
 
 
 @contextlib.contextmanager
@@ -141,6 +142,6 @@ def simulated_gpu():
         patch.setattr(torch.cuda.amp.common, "amp_definitely_not_available", lambda: False)
         patch.setattr(torch.cuda, "set_sync_debug_mode", lambda mode: setattr(_Dispatch, "warns", mode == "warn"))
         patch.setattr("pgdet.ops.triton_backend._launch", _launch_on_cpu)
-        patch.setattr("pgdet.ops.backends.works_on_cuda", lambda name: name == "triton")
+        patch.setattr("pgdet.ops.backends.works_on", lambda name, device: name == "triton")
         with _Functions(), _Dispatch():
             yield

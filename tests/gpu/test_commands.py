@@ -14,9 +14,9 @@ ROOM = GeneratedRooms("val")[0].pos
 
 
 def assert_same_objects(ours, theirs, tolerance):
-    assert len(theirs) > 3
-    overlaps = pgdet.boxes.iou(theirs.boxes[theirs.scores > 0.8], ours.boxes)
-    assert (overlaps.amax(1) > 1 - tolerance).all()
+    for one, other in (ours, theirs), (theirs, ours):
+        overlaps = pgdet.boxes.iou(one.boxes[one.scores > 0.8], other.boxes)
+        assert len(overlaps) > 3 and (overlaps.amax(1) > 1 - tolerance).all()
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,13 @@ import warnings
 
 import pytest
 import torch
+from torch_geometric.data import Data
 
 from pgdet import ops
 from pgdet.datasets import GeneratedRooms
 from pgdet.models.records import to_device
 from pgdet.transforms import PrecomputeGeometry
-from tests.helpers import MODELS, batch_of, small_pipeline, training_scenes
+from tests.helpers import MODELS, batch_of, randomize_norms, small_pipeline, training_scenes, watch
 
 CUDA = torch.device("cuda")
 
@@ -49,14 +50,15 @@ def test_gradients_are_the_cpus(real_gpu, name):
 def test_bfloat16_keeps_float32_geometry(name):
     pipeline = small_pipeline(name)
     scenes, model = to_device(batch_of(training_scenes(pipeline, [2500, 1800])), CUDA), pipeline.model.to(CUDA)
-    full = step(model, scenes)
+    full, hidden = step(model, scenes), watch(model.backbone.propagation[0])
     with torch.autocast("cuda", torch.bfloat16):
         half = step(model, scenes)
+        assert hidden[0].dtype == torch.bfloat16
         if "vote" in half:
             trace = model.trace(scenes)
             assert trace.votes.pos.dtype == trace.proposals.boxes.dtype == torch.float32
     term = "vote" if "vote" in full else "label"
-    assert 0 < abs(half[term].item() / full[term].item() - 1) < 0.1
+    assert abs(half[term].item() / full[term].item() - 1) < 0.1
 
 
 def waits(model, scenes):
@@ -84,10 +86,19 @@ def test_the_host_waits_only_for_sizes_that_it_cannot_know(name, most):
     assert waits(model, scenes) <= most
 
 
-@pytest.mark.parametrize("name", ["surface_biased", "labeller"])
-def test_evaluation_scores_as_on_the_cpu(name):
-    pipeline, scenes = small_pipeline(name), GeneratedRooms("val", val_count=1)
-    pipeline.model.eval()
-    expected = pipeline.evaluate(scenes).headline()
+def test_a_labeller_labels_as_on_the_cpu():
+    pipeline, pos = small_pipeline("labeller"), GeneratedRooms("val")[0].pos[::4]
+    randomize_norms(pipeline.model).eval()
+    block = Data(pos=pos[pos[:, 0] > 0])
+    expected = pipeline.infer(block)
     pipeline.move_to("cuda")
-    assert pipeline.evaluate(scenes).headline() == pytest.approx(expected, abs=0.01)
+    torch.testing.assert_close(pipeline.infer(block), expected, rtol=1e-3, atol=1e-3)
+
+
+def test_compiled_layers_give_the_same_loss(real_gpu):
+    eager, compiled = (small_pipeline("votenet", [f"Runtime.compile = {on}"]) for on in (False, True))
+    compiled.model.load_state_dict(eager.model.state_dict())
+    scenes = to_device(batch_of(training_scenes(eager, [2500, 1800])), CUDA)
+    with compiled.runtime.active():
+        ours, theirs = (each.model.to(CUDA).loss(scenes)["vote"].item() for each in (compiled, eager))
+    assert ours == pytest.approx(theirs, rel=1e-3)

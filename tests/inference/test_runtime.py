@@ -29,7 +29,7 @@ def test_precomputed_geometry_changes_nothing_and_spares_the_search(name, monkey
 
 
 def test_another_backbones_geometry_is_refused():
-    ours, other = small_pipeline("votenet"), small_pipeline("votenet", ["sa1/Level.centers = 900"])
+    ours, other = small_pipeline("votenet"), small_pipeline("votenet", ["sa2/Level.radius = 0.5"])
     with pytest.raises(InputError, match="another backbone"):
         ours.model(PrecomputeGeometry(other.model.backbone)(*training_scenes(ours, [2000])))
 

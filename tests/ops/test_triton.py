@@ -17,7 +17,7 @@ pytest.importorskip("triton")
 
 @pytest.fixture
 def interpreted():
-    if torch.cuda.is_available():
+    if os.environ.get("TRITON_INTERPRET") != "1":
         pytest.skip("tests/gpu runs these kernels on the GPU itself")
     with ops.use_backend("triton"):
         yield

@@ -1,89 +1,81 @@
-"""First-K ball query. Points are walked in index order past a tree of the centres, so nothing is sorted."""
+"""First-K ball query. The points are sieved for each branch of a tree of the centres, then for each leaf, and then for
+each centre. Sieving keeps their order and takes no branch, so nothing is sorted and nothing mispredicted."""
 
 import numpy as np
 from numba import prange
 
 from pgdet.ops.kernels.jit import inlined, kernel, threaded
-from pgdet.ops.kernels.simd import less, load, lowest_bit
-from pgdet.ops.kernels.tree import LANES, Tree, box_distances, build_tree, gap, point_distances, round_up
-
-
-@kernel
-def _columns(pos: np.ndarray) -> np.ndarray:
-    xyz = np.empty((3, round_up(len(pos), LANES)), np.float32)
-    for row in range(xyz.shape[1]):
-        for axis in range(3):
-            xyz[axis, row] = pos[row, axis] if row < len(pos) else np.nan
-    return xyz
+from pgdet.ops.kernels.simd import bit_count, less, load, splat, store, store_those
+from pgdet.ops.kernels.tree import LANES, build_tree, distances_to_box, point_distances
 
 
 @inlined
-def _near_box(xyz: np.ndarray, start: int, boxes: np.ndarray, box: int, reach: float) -> int:
-    """Which of ``LANES`` points lie within the squared distance ``reach`` of a box."""
-    row = xyz.shape[1]
-    dx = gap(boxes[0, box], boxes[3, box], load(xyz, start, LANES))
-    dy = gap(boxes[1, box], boxes[4, box], load(xyz, row + start, LANES))
-    dz = gap(boxes[2, box], boxes[5, box], load(xyz, 2 * row + start, LANES))
-    return less(dx * dx + dy * dy + dz * dz, reach)
+def _new_list(capacity: int) -> np.ndarray:
+    """Lines of x, y, z and the bits of the row. After the last point comes a vector of NaN."""
+    return np.empty((4, capacity + 2 * LANES), np.float32)
 
 
 @kernel
-def _fill_branch(
-    xyz: np.ndarray,
-    first_row: int,
-    tree: Tree,
-    branch: int,
-    reach: float,
-    found: np.ndarray,
-    counts: np.ndarray,
-) -> None:
-    """Fill the balls of one branch of centres. Full balls, and leaves of them, drop out of the masks."""
-    open_leaves = (1 << LANES) - 1
-    open_balls = np.full(LANES, open_leaves)
-    # Counted here and written once, since the other threads' centres share cache lines with these.
-    filled = np.zeros(LANES * LANES, np.int64)
-    first_slot = branch * LANES * LANES
-    for start in range(0, xyz.shape[1], LANES):
-        rows = _near_box(xyz, start, tree.branches, branch, reach)
-        while rows:
-            row = start + lowest_bit(rows)
-            rows &= rows - 1
-            x, y, z = xyz[0, row], xyz[1, row], xyz[2, row]
-            leaves = less(box_distances(tree.leaves, branch * LANES, x, y, z), reach) & open_leaves
-            while leaves:
-                leaf = lowest_bit(leaves)
-                leaves &= leaves - 1
-                balls = less(point_distances(tree.xyz, first_slot + leaf * LANES, x, y, z), reach)
-                balls &= open_balls[leaf]
-                while balls:
-                    lane = lowest_bit(balls)
-                    balls &= balls - 1
-                    ball = leaf * LANES + lane
-                    found[tree.rows[first_slot + ball], filled[ball]] = first_row + row
-                    filled[ball] += 1
-                    open_balls[leaf] ^= (filled[ball] == found.shape[1]) << lane
-                open_leaves &= ~((open_balls[leaf] == 0) << leaf)
-    for ball, center in enumerate(tree.rows[first_slot : first_slot + len(filled)]):
-        counts[center] = filled[ball]
+def _listed(pos: np.ndarray, first_row: int) -> np.ndarray:
+    points = _new_list(len(pos))
+    rows = points[3].view(np.int32)
+    for row in range(len(pos)):
+        points[0, row], points[1, row], points[2, row], rows[row] = (
+            pos[row, 0],
+            pos[row, 1],
+            pos[row, 2],
+            first_row + row,
+        )
+    store(points, len(pos), splat(np.nan, LANES))
+    return points
+
+
+@inlined
+def _sieve(points: np.ndarray, count: int, boxes: np.ndarray, box: int, reach: float, out: np.ndarray) -> int:
+    """List those within the squared distance ``reach`` of a box."""
+    kept, line = 0, points.shape[1]
+    for start in range(0, count, LANES):
+        near = less(distances_to_box(points, start, boxes, box), reach)
+        for part in range(4):
+            store_those(out, part * line + kept, near, load(points, part * line + start, LANES))
+        kept += bit_count(near)
+    store(out, kept, splat(np.nan, LANES))
+    return kept
+
+
+@kernel
+def _fill(
+    points: np.ndarray, xyz: np.ndarray, rows: np.ndarray, leaves: np.ndarray, branches: np.ndarray,
+    task: int, tasks: int, reach: float, found: np.ndarray, counts: np.ndarray,
+) -> None:  # fmt: skip
+    """The balls of every ``tasks``-th branch of centres."""
+    count, limit = points.shape[1] - 2 * LANES, found.shape[1] - LANES
+    near_branch, near_leaf, found_bits = _new_list(count), _new_list(count), found.view(np.float32)
+    for branch in range(task, leaves.shape[1] // LANES, tasks):
+        in_branch = _sieve(points, count, branches, branch, reach, near_branch)
+        for leaf in range(branch * LANES, (branch + 1) * LANES):
+            in_leaf = _sieve(near_branch, in_branch, leaves, leaf, reach, near_leaf)
+            for slot in range(leaf * LANES, min((leaf + 1) * LANES, len(rows))):
+                x, y, z, at, filled, start = xyz[0, slot], xyz[1, slot], xyz[2, slot], rows[slot] * found.shape[1], 0, 0
+                while start < in_leaf and filled < limit:
+                    inside = less(point_distances(near_leaf, start, x, y, z), reach)
+                    store_those(found_bits, at + filled, inside, load(near_leaf, 3 * points.shape[1] + start, LANES))
+                    filled, start = filled + bit_count(inside), start + LANES
+                counts[rows[slot]] = min(filled, limit)
 
 
 @threaded
 def search(
-    pos: np.ndarray,
-    ptr: np.ndarray,
-    centers: np.ndarray,
-    center_ptr: np.ndarray,
-    reach: float,
-    found: np.ndarray,
-    counts: np.ndarray,
-) -> None:
-    """Fill each row of ``found`` (centres, limit) with the first points whose squared distance is below
-    ``reach``, and ``counts`` with how many there are."""
+    pos: np.ndarray, ptr: np.ndarray, centers: np.ndarray, center_ptr: np.ndarray,
+    reach: float, found: np.ndarray, counts: np.ndarray, tasks: int,
+) -> None:  # fmt: skip
+    """Fill each row of ``found`` (centres, limit + LANES) with the first points whose squared distance is below
+    ``reach``, and ``counts`` with how many there are, up to the limit."""
     for scene in range(len(ptr) - 1):
         first, last = center_ptr[scene], center_ptr[scene + 1]
-        xyz = _columns(pos[ptr[scene] : ptr[scene + 1]])
-        tree = build_tree(centers[first:last], LANES)
-        slots, index, leaves, branches = tree  # Numba cannot hand a named tuple to its threads.
-        for branch in prange(leaves.shape[1] // LANES):
-            tree_here = Tree(slots, index, leaves, branches)
-            _fill_branch(xyz, ptr[scene], tree_here, np.int64(branch), reach, found[first:last], counts[first:last])
+        points = _listed(pos[ptr[scene] : ptr[scene + 1]], ptr[scene])
+        xyz, rows, leaves, branches = build_tree(centers[first:last], LANES)  # Numba's threads take no named tuple.
+        for task in prange(tasks):
+            _fill(
+                points, xyz, rows, leaves, branches, np.int64(task), tasks, reach, found[first:last], counts[first:last]
+            )

@@ -16,7 +16,7 @@ Kernel = Callable[..., Any]
 
 # Without OpenMP, Numba falls back on a pool of its own, which aborts the process if two threads call on it at once.
 _ONE_AT_A_TIME = threading.Lock()
-_PROCESS = os.getpid()
+_PROCESS, _LOCAL = os.getpid(), threading.local()
 
 
 class _Announcer(event.Listener):
@@ -54,10 +54,10 @@ def threaded(function: Kernel) -> Kernel:
     def run(*args: Any) -> Any:
         if os.getpid() != _PROCESS:  # GNU OpenMP does not survive a fork. To Python, a `prange` is a `range`.
             return function(*args)
-        threads = torch.get_num_threads()
-        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
-        if torch.get_num_threads() != threads:  # Starting Numba's pool resets the OpenMP runtime they share.
-            torch.set_num_threads(threads)
+        if getattr(_LOCAL, "threads", None) != (threads := torch.get_num_threads()):
+            numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+            torch.set_num_threads(threads)  # Starting Numba's pool resets the OpenMP runtime they share.
+            _LOCAL.threads = threads
         with _ONE_AT_A_TIME:
             return compiled(*args)
 

@@ -1,86 +1,100 @@
-"""The k nearest neighbours, from the nearest leaf outwards."""
+"""The k nearest neighbours, for a leaf of ``LANES`` queries at a time, from the nearest leaf of points outwards."""
+
+from typing import Any
 
 import numpy as np
 from numba import prange
 
+from pgdet.ops.kernels import simd
 from pgdet.ops.kernels.jit import inlined, kernel, threaded
-from pgdet.ops.kernels.simd import equal, largest, less_equal, lowest_bit, store
-from pgdet.ops.kernels.tree import LANES, Tree, box_distances, build_tree, point_distances
+from pgdet.ops.kernels.simd import equal, largest, less, less_equal, load, lowest_bit, select, splat, store
+from pgdet.ops.kernels.tiles import aligned_rows
+from pgdet.ops.kernels.tree import LANES, Tree, between_boxes, build_tree, distances_to_box, point_distances
 
-_QUERIES_PER_TASK = 64
-_NOBODY = np.iinfo(np.int32).max
+_KEYS = 2 * LANES  # floats in a vector of keys
+_LAST_ROW = np.iinfo(np.int32).max
+_FEW = 4  # ranks, through which a key passes in less time than a mispredicted test takes
 
 
 @inlined
-def _nearest_box(boxes: np.ndarray, start: int, stop: int, x: float, y: float, z: float) -> int:
-    best, best_nearness = start, -np.inf
-    for first in range(start, stop, LANES):
-        nearness = 0.0 - box_distances(boxes, first, x, y, z)
-        top = largest(nearness)
-        if top > best_nearness:
-            best, best_nearness = first + lowest_bit(equal(nearness, top)), top
+def _bounds(best: np.ndarray) -> Any:
+    """``best`` has a line of keys for each rank. This is each query's distance at the last."""
+    return simd.key_values(load(best, best.size - _KEYS, _KEYS))
+
+
+@inlined
+def _visit(tree: Tree, leaf: int, queries: Tree, own: int, best: np.ndarray) -> None:
+    line = tree.xyz.shape[1]
+    for slot in range(leaf * LANES, min((leaf + 1) * LANES, len(tree.rows))):
+        x, y, z = simd.item(tree.xyz, slot), simd.item(tree.xyz, line + slot), simd.item(tree.xyz, 2 * line + slot)
+        distances = point_distances(queries.xyz, own * LANES, x, y, z)
+        if len(best) <= _FEW or less_equal(distances, _bounds(best)):
+            keys = simd.keyed(distances, tree.rows[slot])
+            for at in range(0, best.size, _KEYS):
+                held = load(best, at, _KEYS)
+                store(best, at, simd.lesser_keys(held, keys))
+                keys = simd.greater_keys(held, keys)
+
+
+@kernel
+def _answer(tree: Tree, first_row: int, queries: Tree, task: int, tasks: int, k: int, found: np.ndarray) -> None:
+    """Every ``tasks``-th leaf of queries."""
+    best, order = aligned_rows(k, _KEYS), np.empty(tree.branches.shape[1], np.int64)
+    best_rows = best.view(np.int32)
+    for own in range(task, (len(queries.rows) + LANES - 1) // LANES, tasks):
+        real = less(load(queries.xyz, own * LANES, LANES), np.inf)
+        for at in range(0, best.size, _KEYS):
+            store(best, at, simd.keyed(select(real, splat(np.inf, LANES), 0.0), _LAST_ROW))
+        order[0], waiting, done = _nearest_branch(tree, queries.leaves, own), 1, 0
+        while done < waiting:
+            first_leaf, unseen = order[done] * LANES, (1 << LANES) - 1
+            gaps = between_boxes(tree.leaves, first_leaf, queries.leaves, own)
+            while unseen := unseen & less_equal(gaps, largest(_bounds(best))):
+                nearness = select(unseen, 0.0 - gaps, -np.inf)
+                lane = lowest_bit(unseen & equal(nearness, largest(nearness)))
+                unseen, leaf = unseen ^ (1 << lane), first_leaf + lane
+                if less_equal(distances_to_box(queries.xyz, own * LANES, tree.leaves, leaf), _bounds(best)):
+                    _visit(tree, leaf, queries, own, best)
+            if not done:  # The nearest branch has given a bound, within which the others are few.
+                waiting = _other_branches(tree, queries.leaves, own, largest(_bounds(best)), order)
+            done += 1
+        for lane in range(min(LANES, len(queries.rows) - own * LANES)):
+            for rank in range(k):
+                found[queries.rows[own * LANES + lane], rank] = first_row + best_rows[rank, 2 * lane]
+
+
+@inlined
+def _nearest_branch(tree: Tree, boxes: np.ndarray, box: int) -> int:
+    best, best_nearness = 0, -np.inf
+    for first in range(0, tree.branches.shape[1], LANES):
+        nearness = 0.0 - between_boxes(tree.branches, first, boxes, box)
+        if largest(nearness) > best_nearness:
+            best, best_nearness = first + lowest_bit(equal(nearness, largest(nearness))), largest(nearness)
     return best
 
 
 @inlined
-def _visit(
-    tree: Tree, leaf: int, x: float, y: float, z: float, rows: np.ndarray, best: np.ndarray, lanes: np.ndarray
-) -> None:
-    """Insert a leaf's points into ``rows`` and ``best``, which are sorted by distance and then by row."""
-    distances = point_distances(tree.xyz, leaf * LANES, x, y, z)
-    store(lanes, 0, distances)
-    candidates = less_equal(distances, best[-1])
-    while candidates:
-        lane = lowest_bit(candidates)
-        candidates &= candidates - 1
-        distance, row = lanes[lane], tree.rows[leaf * LANES + lane]
-        place = len(best)
-        while place and (distance < best[place - 1] or (distance == best[place - 1] and row < rows[place - 1])):
-            if place < len(best):
-                best[place], rows[place] = best[place - 1], rows[place - 1]
-            place -= 1
-        if place < len(best):
-            best[place], rows[place] = distance, row
-
-
-@kernel
-def _answer(tree: Tree, first_row: int, k: int, queries: np.ndarray, found: np.ndarray) -> None:
-    rows, best, lanes = np.empty(k, np.int32), np.empty(k, np.float32), np.empty(LANES, np.float32)
-    for query in range(len(queries)):
-        x, y, z = queries[query, 0], queries[query, 1], queries[query, 2]
-        for place in range(k):
-            rows[place], best[place] = _NOBODY, np.inf
-        home_branch = _nearest_box(tree.branches, 0, tree.branches.shape[1], x, y, z)
-        home = _nearest_box(tree.leaves, home_branch * LANES, (home_branch + 1) * LANES, x, y, z)
-        _visit(tree, home, x, y, z, rows, best, lanes)
-        for first_branch in range(0, tree.branches.shape[1], LANES):
-            branches = less_equal(box_distances(tree.branches, first_branch, x, y, z), best[-1])
-            while branches:
-                first_leaf = (first_branch + lowest_bit(branches)) * LANES
-                branches &= branches - 1
-                if first_leaf >= tree.leaves.shape[1]:
-                    break
-                gaps = box_distances(tree.leaves, first_leaf, x, y, z)
-                leaves = less_equal(gaps, best[-1])
-                while leaves:
-                    leaf = first_leaf + lowest_bit(leaves)
-                    if leaf != home:
-                        _visit(tree, leaf, x, y, z, rows, best, lanes)
-                    leaves &= (leaves - 1) & less_equal(gaps, best[-1])
-        for place in range(k):
-            found[query, place] = first_row + rows[place]
+def _other_branches(tree: Tree, boxes: np.ndarray, box: int, bound: float, order: np.ndarray) -> int:
+    """List those within the bound after ``order[0]``. Returns the length of the list."""
+    count = 1
+    for first in range(0, tree.branches.shape[1], LANES):
+        near = less_equal(between_boxes(tree.branches, first, boxes, box), bound)
+        while near:
+            branch, near = first + lowest_bit(near), near & (near - 1)
+            if branch != order[0] and branch * LANES < tree.leaves.shape[1]:
+                order[count], count = branch, count + 1
+    return count
 
 
 @threaded
-def search(pos: np.ndarray, ptr: np.ndarray, queries: np.ndarray, query_ptr: np.ndarray, found: np.ndarray) -> None:
+def search(
+    pos: np.ndarray, ptr: np.ndarray, queries: np.ndarray, query_ptr: np.ndarray, found: np.ndarray, tasks: int
+) -> None:
     """Fill each row of ``found`` (queries, k) with the nearest points, as far as the scene has k."""
     for scene in range(len(ptr) - 1):
-        k = min(found.shape[1], ptr[scene + 1] - ptr[scene])
-        if k == 0:
-            continue
-        first, last = query_ptr[scene], query_ptr[scene + 1]
-        xyz, index, leaves, branches = build_tree(pos[ptr[scene] : ptr[scene + 1]], LANES)
-        for task in prange((last - first + _QUERIES_PER_TASK - 1) // _QUERIES_PER_TASK):
-            start = first + np.int64(task) * _QUERIES_PER_TASK
-            stop = min(start + _QUERIES_PER_TASK, last)
-            _answer(Tree(xyz, index, leaves, branches), ptr[scene], k, queries[start:stop], found[start:stop])
+        k, first, last = min(found.shape[1], ptr[scene + 1] - ptr[scene]), query_ptr[scene], query_ptr[scene + 1]
+        if k:
+            a, b, c, d = build_tree(pos[ptr[scene] : ptr[scene + 1]], LANES)  # Numba's threads take no named tuple.
+            e, f, g, h = build_tree(queries[first:last], LANES)
+            for task in prange(tasks):
+                _answer(Tree(a, b, c, d), ptr[scene], Tree(e, f, g, h), np.int64(task), tasks, k, found[first:last])

@@ -12,10 +12,16 @@ from typing import Any
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import models, overload, register_model
 
 # Callers do not pass an intrinsic's first parameter, which Numba's type stubs overlook.
 intrinsic: Any = extending.intrinsic
+
+
+def has(feature: str) -> bool:
+    """Of the processor that Numba compiles for. It keeps a cache for each kind."""
+    return f"+{feature}" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 
 
 class Vector(types.Type):
@@ -54,6 +60,10 @@ def _call(builder: Any, name: str, returns: ir.Type, *args: ir.Value) -> ir.Valu
     signature = ir.FunctionType(returns, [arg.type for arg in args])
     function = cgutils.get_or_insert_function(builder.module, signature, f"{name}.v{args[0].type.count}f32")
     return builder.call(function, args)
+
+
+def _flags(builder: Any, mask: ir.Value, vector: Vector) -> ir.Value:
+    return builder.bitcast(builder.trunc(mask, ir.IntType(vector.lanes)), ir.VectorType(ir.IntType(1), vector.lanes))
 
 
 def _lanewise(emit: Callable[..., ir.Value], *operands: types.Type, returns: types.Type | None = None) -> Any:
@@ -100,9 +110,8 @@ def select(_: Any, mask: Any, a: Any, b: Any) -> Any:
     vector = a if isinstance(a, Vector) else b
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> ir.Value:
-        bits = builder.trunc(args[0], ir.IntType(vector.lanes))
         choices = _broadcast(context, builder, args[1], a, vector), _broadcast(context, builder, args[2], b, vector)
-        return builder.select(builder.bitcast(bits, ir.VectorType(ir.IntType(1), vector.lanes)), *choices)
+        return builder.select(_flags(builder, args[0], vector), *choices)
 
     return vector(types.int64, a, b), generate
 
@@ -115,6 +124,27 @@ def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
         builder.store(args[2], _address(context, builder, signature, args, vector.llvm), align=4)
 
     return types.none(array, types.intp, vector), generate
+
+
+@intrinsic
+def store_those(_: Any, array: Any, start: Any, mask: Any, vector: Any) -> Any:
+    """Store the lanes that a comparison holds for, side by side. It may write as much as :func:`store` does."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        flags = _flags(builder, args[2], vector)
+        if has("avx512f"):  # Some processors take ten times as long to compress straight into memory.
+            packed = _call(builder, "llvm.x86.avx512.mask.compress", vector.llvm, args[3], args[3], flags)
+            builder.store(packed, _address(context, builder, signature, args, vector.llvm), align=4)
+        else:
+            address = _address(context, builder, signature, args, ir.FloatType())
+            _call(builder, "llvm.masked.compressstore", ir.VoidType(), args[3], address, flags)
+
+    return types.none(array, types.intp, types.int64, vector), generate
+
+
+@intrinsic
+def bit_count(_: Any, mask: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
 @intrinsic
@@ -141,6 +171,36 @@ def lowest_bit(_: Any, mask: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(args[0], cgutils.true_bit)
 
 
+@intrinsic
+def keyed(_: Any, vector: Any, number: Any) -> Any:
+    """Twice as many lanes, of which each pair is a key: one integer that sorts by the value, and then by ``number``."""
+    wide, count = Vector(2 * vector.lanes), vector.lanes
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> ir.Value:
+        numbers = _broadcast(context, builder, builder.bitcast(args[1], ir.FloatType()), types.float32, vector)
+        return _shuffle(builder, numbers, args[0], [lane // 2 + lane % 2 * count for lane in range(2 * count)])
+
+    return wide(vector, types.int32), generate
+
+
+@intrinsic
+def key_values(_: Any, keys: Any) -> Any:
+    odd = list(range(1, keys.lanes, 2))
+    return Vector(len(odd))(keys), lambda _, builder, __, args: _shuffle(builder, args[0], args[0], odd)
+
+
+def _shuffle(builder: Any, a: ir.Value, b: ir.Value, lanes: list[int]) -> ir.Value:
+    return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), len(lanes))(lanes))
+
+
+def _choose_keys(symbol: str) -> Any:
+    def emit(builder: Any, a: ir.Value, b: ir.Value) -> ir.Value:
+        first, second = (builder.bitcast(each, ir.VectorType(ir.IntType(64), a.type.count // 2)) for each in (a, b))
+        return builder.bitcast(builder.select(builder.icmp_unsigned(symbol, first, second), first, second), a.type)
+
+    return _binary(emit)
+
+
 def _binary(emit: Callable[..., ir.Value], returns: types.Type | None = None) -> Any:
     return intrinsic(lambda _, a, b: _lanewise(emit, a, b, returns=returns))
 
@@ -163,6 +223,8 @@ def _overload_operator(function: Callable[..., Any], implementation: Any) -> Non
 # Where either is NaN these two give their first operand.
 minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", b, a), b, a))
 maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", b, a), b, a))
+
+lesser_keys, greater_keys = _choose_keys("<"), _choose_keys(">")  # Keys of NaN sort last.
 
 # Comparisons give an integer with one bit for each lane, which is clear for NaN.
 less = _comparison("<")

@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 from numba import prange
-from numba.core.registry import cpu_target
 
 from pgdet.ops.kernels.jit import inlined, kernel, threaded
-from pgdet.ops.kernels.simd import item, load, maximum, multiply_add, splat, store
+from pgdet.ops.kernels.simd import has, item, load, maximum, multiply_add, splat, store
 
-# ROWS x COLUMNS sums fill most of the vector registers. Numba keeps a cache for each kind of processor.
-COLUMNS = 64 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 16
+# ROWS x COLUMNS sums fill most of the vector registers.
+COLUMNS = 64 if has("avx512f") else 16
 ROWS = 6
 TILE = 8 * ROWS
 
@@ -30,12 +29,18 @@ def aligned_empty(*shape: int) -> np.ndarray:
 
 
 @kernel
-def new_tile(width: int) -> np.ndarray:
-    # An odd number of cache lines to a row keeps the rows out of each other's cache sets.
-    stride = (width + COLUMNS - 1) // COLUMNS * COLUMNS + 16 | 16
-    buffer = np.zeros(TILE * stride + 16, np.float32)  # Spare rows are multiplied too, and must not be denormal.
+def aligned_rows(rows: int, width: int) -> np.ndarray:
+    """As :func:`aligned_empty`, for kernels, and zeroed."""
+    buffer = np.zeros(rows * width + 16, np.float32)
     skip = -np.int64(buffer.ctypes.data) % 64 // 4
-    return buffer[skip : skip + TILE * stride].reshape(TILE, stride)
+    return buffer[skip : skip + rows * width].reshape(rows, width)
+
+
+@inlined
+def new_tile(width: int) -> np.ndarray:
+    """Its spare rows are multiplied too, and so must not be denormal. An odd number of cache lines to a row keeps the
+    rows out of each other's cache sets."""
+    return aligned_rows(TILE, (width + COLUMNS - 1) // COLUMNS * COLUMNS + 16 | 16)
 
 
 @threaded
