@@ -6,6 +6,7 @@ from torch_geometric.utils import scatter
 
 from pgdet.errors import InputError, require_count
 from pgdet.ops import fused
+from pgdet.ops.fused_linear import linear
 from pgdet.ops.layout import layout_of
 
 
@@ -40,7 +41,9 @@ class CGNL(torch.nn.Module):
         # T and the grouped map are both linear, and so are applied as one.
         z_weight, t_weight = (layer.weight.unflatten(0, (self.groups, -1)) for layer in (self.z, self.t))
         weight = torch.cat([(z_weight @ t_weight).flatten(0, 1).to(self.p.weight.dtype), self.p.weight, self.v.weight])
-        maps = fused.linear(x, weight).to(weight.dtype)  # The unscaled sum would overflow in half precision.
+        fuse = (self.training or not torch.is_grad_enabled()) and len(x) and fused.applies_to(x, weight)
+        maps = linear(x, weight) if fuse else x @ weight.T
+        maps = maps.to(weight.dtype)  # The unscaled sum would overflow in half precision.
         z, p, v = (each.unflatten(1, (self.groups, -1)) for each in maps.split([x.size(1), *[x.size(1) // 2] * 2], 1))
 
         by_row = torch.stack([(p * v).sum(2), z.sum(2), torch.linalg.vector_norm(z, dim=2).square()], 2)

@@ -10,6 +10,7 @@ from torch import Tensor
 from pgdet.errors import InputError, require_choice
 from pgdet.nn.batch_norm import WeightedBatchNorm
 from pgdet.ops import fused, fused_training
+from pgdet.ops.fused_linear import linear
 from pgdet.ops.kernels.jit import as_array
 
 
@@ -41,7 +42,7 @@ class Block(torch.nn.Module):
 class SharedMLP(torch.nn.Module):
     """Blocks of linear, batch norm and ReLU, applied to each row.
 
-    In float32 on the CPU, fused kernels stand in for the blocks: in training, and in evaluation without
+    On the CPU, fused kernels stand in for the blocks: in training, and in evaluation without
     gradients. They give way to torch where a hook waits on a block or one of its layers.
 
     Args:
@@ -73,13 +74,14 @@ class SharedMLP(torch.nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if self.fuses_inference(x):
             return fused.map_points(self.folded(), x)
-        first, *others = self
-        if others and self.fuses_training(x):
-            rows = torch.arange(len(x))
-            x = self.train_and_pool(first.linear(x), torch.ones_like(rows), rows, len(x))
-        else:
-            for block in self:
-                x = block(x)
+        if self.fuses_training(x):
+            rows, first = torch.arange(len(x)), next(iter(self)).linear
+            x = self.train_and_pool(
+                linear(x, first.weight, first.bias, compact=True), torch.ones_like(rows), rows, len(x)
+            )
+            return x if self.output is None else linear(x, self.output.weight, self.output.bias)
+        for block in self:
+            x = block(x)
         return x if self.output is None else self.output(x)
 
     def fuses_inference(self, *inputs: Tensor) -> bool:
@@ -119,4 +121,9 @@ class SharedMLP(torch.nn.Module):
             parts = block, block.linear, block.norm, self.output or block
             if any(part._forward_hooks or part._forward_pre_hooks or part._backward_hooks for part in parts):
                 return False
-        return fused.applies_to(*inputs, block.linear.weight)
+        plain_output = self.output is None or type(self.output) is torch.nn.Linear
+        return (
+            plain_output
+            and block.linear.weight.dtype == torch.float32
+            and fused.applies_to(*inputs, block.linear.weight)
+        )

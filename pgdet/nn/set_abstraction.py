@@ -12,6 +12,7 @@ from pgdet import ops
 from pgdet.errors import require_choice, require_count, require_positive
 from pgdet.nn.mlp import SharedMLP
 from pgdet.ops import fused
+from pgdet.ops.fused_linear import linear
 from pgdet.ops.ragged import group_sizes, require_sorted_edges
 
 
@@ -93,22 +94,27 @@ class SetAbstraction(MessagePassing):
     def message_and_aggregate(self, edge_index: EdgeIndex, x: Tensor, pos: Tensor, centers: Tensor) -> Tensor:
         edges = edge_index.as_tensor()
         if self.mlp.fuses_training(x):
-            hidden = self._first_linear(x, pos, centers, edges[0], edges[1])
+            hidden = self._first_linear(x, pos, centers, edges[0], edges[1], fuse=True)
             return self.mlp.train_and_pool(hidden, self._slots(edges[1], len(centers)), edges[1], len(centers))
         first, *others = self.mlp.folded()
         weight = first.weight.copy()
         weight[:, :3] /= self.offset_unit
         return fused.pool_edges([first._replace(weight=weight), *others], x, pos, centers, edges)
 
-    def _first_linear(self, x: Tensor, pos: Tensor, centers: Tensor, point: Tensor, center: Tensor) -> Tensor:
-        linear = next(iter(self.mlp)).linear
+    def _first_linear(
+        self, x: Tensor, pos: Tensor, centers: Tensor, point: Tensor, center: Tensor, fuse: bool = False
+    ) -> Tensor:
+        layer = next(iter(self.mlp)).linear
         offsets = (pos.index_select(0, point) - centers.index_select(0, center)) / self.offset_unit
-        offsets = offsets.to(linear.weight.dtype)
+        offsets = offsets.to(layer.weight.dtype)
         if len(x) >= len(offsets) or self.in_channels < fused.WIDE_FEATURES:
-            return linear(torch.cat([offsets, x.index_select(0, point)], dim=1))
+            inputs = torch.cat([offsets, x.index_select(0, point)], dim=1)
+            return linear(inputs, layer.weight, layer.bias, compact=True) if fuse else layer(inputs)
         # The layer is linear in the features, so their part is taken once for each point.
-        on_offsets, on_features = linear.weight.split([3, self.in_channels], dim=1)
-        hidden = torch.nn.functional.linear(x, on_features, linear.bias).index_select(0, point)
+        on_offsets, on_features = layer.weight.split([3, self.in_channels], dim=1)
+        if fuse:
+            return linear(offsets, on_offsets, None, linear(x, on_features, layer.bias), point, compact=True)
+        hidden = torch.nn.functional.linear(x, on_features, layer.bias).index_select(0, point)
         return hidden.addmm_(offsets.to(hidden.dtype), on_offsets.T.to(hidden.dtype))
 
     def _slots(self, center: Tensor, center_count: int) -> Tensor:

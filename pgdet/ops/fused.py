@@ -1,7 +1,7 @@
 """Inference on the CPU for stacks of affine layers, on points and on edges."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -9,10 +9,11 @@ from torch import Tensor
 
 from pgdet.ops.kernels import mlp
 from pgdet.ops.kernels.jit import as_array
-from pgdet.ops.kernels.tiles import aligned_empty, pack, padded
+from pgdet.ops.kernels.tiles import HAS_BFLOAT16, aligned_empty, pack, padded, panel_lines
 
 # With fewer feature channels, multiplying them on every edge is cheaper than fetching a product.
 WIDE_FEATURES = 16
+NO_TERM = np.empty((0, 0), np.float32), np.empty(0, np.int64)
 
 
 class Affine(NamedTuple):
@@ -27,29 +28,34 @@ class Affine(NamedTuple):
     def plain(cls, weight: Tensor, bias: Tensor | None = None) -> "Affine":
         """A linear layer with nothing after it."""
         ones = np.ones(len(weight), np.float32)
-        return cls(as_array(weight), ones, 0 * ones if bias is None else as_array(bias), relu=False)
+        offsets = 0 * ones if bias is None else as_array(bias, torch.float32)
+        return cls(as_array(weight, torch.float32), ones, offsets, relu=False)
 
 
 def applies_to(*tensors: Tensor) -> bool:
-    """Whether the fused kernels may stand in for torch, which they do in float32 on the CPU."""
-    return (
-        not torch.is_autocast_enabled("cpu")
-        and not torch.compiler.is_compiling()
-        and all(tensor.is_cpu and tensor.dtype == torch.float32 for tensor in tensors)
-    )
+    """Whether the fused kernels may stand in for torch, which they do on the CPU, in float32 or under its autocast."""
+    kinds = (torch.float32, torch.bfloat16) if torch.is_autocast_enabled("cpu") else (torch.float32,)
+    return not torch.compiler.is_compiling() and all(tensor.is_cpu and tensor.dtype in kinds for tensor in tensors)
+
+
+def working_type() -> type:
+    """That of tiles. Where the processor has no bfloat16, float32 is the faster."""
+    return np.int16 if HAS_BFLOAT16 and torch.is_autocast_enabled("cpu") else np.float32
+
+
+def as_bits(tensor: Tensor) -> np.ndarray:
+    """As :func:`as_array`, with int16 for bfloat16."""
+    return as_array(tensor.detach().view(torch.int16) if tensor.dtype == torch.bfloat16 else tensor)
+
+
+def from_bits(array: np.ndarray) -> Tensor:
+    return torch.from_numpy(array).view(torch.bfloat16 if array.dtype == np.int16 else torch.float32)
 
 
 def map_points(layers: Sequence[Affine], x: Tensor) -> Tensor:
     """The layers applied to each row of ``x`` (N, inputs)."""
     _check_inputs(layers, x.size(1))
-    return torch.from_numpy(_map_rows(layers, as_array(x), len(layers[-1].weight)))
-
-
-def linear(x: Tensor, weight: Tensor) -> Tensor:
-    """``x @ weight.T``, through the fused kernel where that applies."""
-    if torch.is_grad_enabled() or not applies_to(x, weight):
-        return x @ weight.T
-    return map_points([Affine.plain(weight)], x)
+    return torch.from_numpy(_map_rows(layers, as_array(x, torch.float32), len(layers[-1].weight)))
 
 
 def pool_edges(layers: Sequence[Affine], x: Tensor, pos: Tensor, centers: Tensor, edge_index: Tensor) -> Tensor:
@@ -60,7 +66,7 @@ def pool_edges(layers: Sequence[Affine], x: Tensor, pos: Tensor, centers: Tensor
     _check_inputs(layers, 3 + x.size(1))
     if len(x) != len(pos):
         raise ValueError(f"got features for {len(x)} points and positions for {len(pos)}")
-    features, term = as_array(x), np.empty((len(x), 0), np.float32)
+    features, term = as_array(x, torch.float32), np.empty((len(x), 0), np.float32)
     if x.size(1) >= WIDE_FEATURES:  # The first layer is linear in them, so each point's share is taken once.
         first = layers[0]
         on_features = first._replace(weight=first.weight[:, 3:], relu=False)
@@ -74,8 +80,8 @@ def pool_edges(layers: Sequence[Affine], x: Tensor, pos: Tensor, centers: Tensor
         cuts[:-1] = targets.searchsorted(targets[cuts[:-1]])
     width = len(layers[-1].weight)
     out = torch.zeros(len(centers), padded(width), dtype=torch.float32)
-    points = as_array(pos), features, term, as_array(centers)
-    mlp.pool_edges(packed(layers), *points, sources, targets, cuts, out.numpy())
+    points = as_array(pos, torch.float32), features, term, as_array(centers, torch.float32)
+    mlp.pool_edges(packed(layers, working_type()), *points, sources, targets, cuts, out.numpy())
     return out[:, :width]
 
 
@@ -86,7 +92,7 @@ def _check_inputs(layers: Sequence[Affine], channels: int) -> None:
 
 def _map_rows(layers: Sequence[Affine], x: np.ndarray, width: int) -> np.ndarray:
     out = torch.empty(len(x), width, dtype=torch.float32).numpy()  # torch aligns it to cache lines.
-    mlp.map_rows(packed(layers), x, even_cuts(len(x)), out)
+    mlp.map_rows(packed(layers, working_type()), x, *NO_TERM, even_cuts(len(x)), out)
     return out
 
 
@@ -96,11 +102,11 @@ def even_cuts(count: int) -> np.ndarray:
     return np.arange(threads + 1) * count // threads
 
 
-def packed(layers: Sequence[Affine]) -> mlp.Layers:
+def packed(layers: Sequence[Affine], dtype: Any) -> mlp.Layers:
     """Packed on every call: that costs little, and a kept copy could fall behind the module's weights."""
     widths = [layers[0].weight.shape[1], *(len(layer.weight) for layer in layers)]
-    starts = np.cumsum([0, *((1 + layer.weight.shape[1]) * padded(len(layer.weight)) for layer in layers)])
-    panels = aligned_empty(starts[-1])
+    starts = np.cumsum([0, *(panel_lines(layer.weight.shape[1]) * padded(len(layer.weight)) for layer in layers)])
+    panels = aligned_empty(starts[-1], dtype=dtype)
     for layer, start in zip(layers, starts, strict=False):
         pack(np.ascontiguousarray(layer.weight), layer.scale, layer.bias, panels[start:])
     floors = np.array([0 if layer.relu else -np.inf for layer in layers], np.float32)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from pgdet.ops.fused import Affine, even_cuts, packed
+from pgdet.ops.fused import Affine, as_bits, even_cuts, from_bits, packed
 from pgdet.ops.kernels import mlp_training as kernels
 from pgdet.ops.kernels.jit import as_array
 from pgdet.ops.kernels.mlp_training import LANES, OFFSET, SCALE, SHIFT, SLOPE
@@ -33,6 +33,7 @@ def pooled_blocks(
 ) -> tuple[Tensor, list[Tensor]]:
     """Finish the first block on its linear layer's output ``z`` (N, C), run the others, and take each group's max.
 
+    ``z`` is of the kernels' working type, and so are the products and what is kept for the backward pass.
     ``share`` (N,) weighs the rows in the batch statistics and sums to 1. ``group`` (N,) is sorted.
     Returns the (group_count, C') result, and each norm's batch mean and variance as (2, channels).
     """
@@ -47,15 +48,16 @@ class _PooledBlocks(torch.autograd.Function):
         size = len(BlockParameters._fields)
         blocks = [BlockParameters(*parts[start : start + size]) for start in range(0, len(parts), size)]
         shares, cuts = as_array(share), even_cuts(len(z))
-        zs, moments = [as_array(z)], []
+        zs, moments = [as_bits(z)], []
+        dtype = zs[0].dtype
         terms: list[np.ndarray] = []
         for block in blocks:
             sums = np.zeros((len(cuts) - 1, 2, len(block.norm_bias)))
             if block.weight is None:
                 kernels.moments(zs[0], shares, cuts, sums)
             else:
-                zs.append(aligned_empty(len(z), len(block.weight)))
-                kernels.forward(zs[-2], terms[-1], _panels(block.weight, block.bias), shares, cuts, zs[-1], sums)
+                zs.append(aligned_empty(len(z), len(block.weight), dtype=dtype))
+                kernels.forward(zs[-2], terms[-1], _panels(block.weight, block.bias, dtype), shares, cuts, zs[-1], sums)
             mean, mean_square = sums.sum(0)
             moments.append(np.stack([mean, np.maximum(mean_square - mean**2, 0)]))
             terms.append(np.empty((4, len(mean)), np.float32))
@@ -69,7 +71,7 @@ class _PooledBlocks(torch.autograd.Function):
 
         # Saved as tensors, so that autograd frees them after the backward pass and notices changed weights.
         weights = [block.weight for block in blocks[1:]]
-        ctx.save_for_backward(share, places, winner, winning_z, z, *map(torch.from_numpy, zs[1:]), *weights)
+        ctx.save_for_backward(share, places, winner, winning_z, z, *map(from_bits, zs[1:]), *weights)
         ctx.terms, ctx.moments = terms, moments
         ctx.settings = [(block.bias is not None, block.eps) for block in blocks]
         statistics = [torch.from_numpy(pair).float() for pair in moments]
@@ -81,7 +83,7 @@ class _PooledBlocks(torch.autograd.Function):
     @np.errstate(all="ignore")
     def backward(ctx: Any, out_gradient: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
         share, places, winner, winning_z, *saved = ctx.saved_tensors
-        zs, weights = [as_array(z) for z in saved[: len(ctx.terms)]], saved[len(ctx.terms) :]
+        zs, weights = [as_bits(z) for z in saved[: len(ctx.terms)]], saved[len(ctx.terms) :]
         shares, cuts = as_array(share), even_cuts(len(share))
         out_gradient = out_gradient * (winner >= 0)
         gradient = as_array(out_gradient), winner.numpy(), places.numpy()
@@ -96,21 +98,24 @@ class _PooledBlocks(torch.autograd.Function):
             terms[OFFSET] = -terms[SCALE] * total - mean * terms[SLOPE]
             results[:0] = [norm_weight_gradient, total, None]
 
-            own, out = (gradient, zs[block], terms, shares), aligned_empty(*zs[max(block - 1, 0)].shape)
+            own, out = (
+                (gradient, zs[block], terms, shares),
+                aligned_empty(*zs[max(block - 1, 0)].shape, dtype=zs[0].dtype),
+            )
             if block == 0:
                 kernels.backward_first(*own, cuts, out)
-                results[:0] = [out, None, None, None, None, None]
+                results[:0] = [None] * 5
                 continue
             outputs, inputs = weights[block - 1].shape
             by_thread = np.zeros((len(cuts) - 1, -(-outputs // ROWS) * ROWS, padded(inputs)), np.float32)
             sums = np.zeros((len(cuts) - 1, 2, inputs))
-            before = _panels(weights[block - 1].T, None), zs[block - 1], ctx.terms[block - 1]
+            before = _panels(weights[block - 1].T, None, out.dtype), zs[block - 1], ctx.terms[block - 1]
             kernels.backward(*own, *before, cuts, by_thread, out, sums)
             # The norm removes the mean, so a bias before it has no gradient.
             results[:0] = [by_thread[:, :outputs, :inputs].sum(0), np.zeros(outputs) if has_bias else None]
             gradient, (total, with_z) = (out, gradient[1][:0], gradient[2][:0]), sums.sum(0)
-        return tuple(None if result is None else torch.from_numpy(result).float() for result in results)
+        return from_bits(out), *(None if result is None else torch.from_numpy(result).float() for result in results)
 
 
-def _panels(weight: Tensor, bias: Tensor | None) -> np.ndarray:
-    return packed([Affine.plain(weight, bias)])[0]
+def _panels(weight: Tensor, bias: Tensor | None, dtype: Any) -> np.ndarray:
+    return packed([Affine.plain(weight, bias)], dtype)[0]

@@ -95,11 +95,20 @@ def test_only_empty_balls(training):
     assert torch.equal(layer(None, torch.rand(9, 3), torch.full((2, 3), 9.0)), torch.zeros(2, 16))
 
 
-def test_trains_under_autocast():
-    layer, (inputs, batches) = SetAbstraction(24, [32, 32], 0.3, 8), scenes(24)
-    expected = layer(*inputs, *batches)
-    with torch.autocast("cpu", torch.bfloat16):
-        torch.testing.assert_close(layer(*inputs, *batches).float(), expected, rtol=0.05, atol=0.1)
+@pytest.mark.parametrize(("features", "channels"), [*LAYERS, (2, [16, 16]), (25, [80, 48])])
+def test_bfloat16_errs_about_as_much_as_torchs_own(features, channels):
+    layer, (inputs, batches) = randomize_norms(SetAbstraction(features, channels, 0.22, 7)), scenes(features)
+
+    def results(module, dtype):
+        with torch.autocast("cpu", torch.bfloat16, enabled=dtype == torch.float32):
+            trained = step(module, inputs, batches, dtype)
+            with torch.no_grad():
+                return [*trained, module.eval()(*(tensor.to(dtype) for tensor in inputs), *batches)]
+
+    exact, torchs = results(Padded(layer), torch.float64), results(Padded(layer).float(), torch.float32)
+    for ours, theirs, expected in zip(results(layer, torch.float32), torchs, exact, strict=True):
+        error, their_error, size = (each.double().norm() for each in (ours - expected, theirs - expected, expected))
+        assert error <= 2 * their_error + 0.02 * size
 
 
 def test_vote_clustering_samples_where_it_is_told():

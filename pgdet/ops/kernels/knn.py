@@ -39,7 +39,7 @@ def _visit(tree: Tree, leaf: int, queries: Tree, own: int, best: np.ndarray) -> 
 @kernel
 def _answer(tree: Tree, first_row: int, queries: Tree, task: int, tasks: int, k: int, found: np.ndarray) -> None:
     """Every ``tasks``-th leaf of queries."""
-    best, order = aligned_rows(k, _KEYS), np.empty(tree.branches.shape[1], np.int64)
+    best, order = aligned_rows(k, _KEYS, tree.xyz), np.empty(tree.branches.shape[1], np.int64)
     best_rows = best.view(np.int32)
     for own in range(task, (len(queries.rows) + LANES - 1) // LANES, tasks):
         real = less(load(queries.xyz, own * LANES, LANES), np.inf)

@@ -1,4 +1,5 @@
-"""MLPs for inference. Each tile passes through all layers, so no activation leaves the cache.
+"""MLPs for inference, and single linear layers for training. Each tile passes through all layers,
+so no activation leaves the cache.
 
 On edges, the gather before the MLP and the max after it happen in the same pass.
 """
@@ -7,8 +8,17 @@ import numpy as np
 from numba import prange
 
 from pgdet.ops.kernels.jit import inlined, kernel, threaded
-from pgdet.ops.kernels.simd import load, maximum, store
-from pgdet.ops.kernels.tiles import COLUMNS, TILE, apply_layer, new_tile
+from pgdet.ops.kernels.simd import load, maximum, splat, store
+from pgdet.ops.kernels.tiles import (
+    COLUMNS,
+    TILE,
+    add_outer_products,
+    add_to,
+    apply_layer,
+    copy_row,
+    fill_tile,
+    new_tile,
+)
 
 # All layers' panels in one buffer; where each layer starts in it; the width of the input and of each output;
 # and each layer's floor, which is 0 for a ReLU and else -inf. Numba's threads take no named tuple.
@@ -26,23 +36,31 @@ def _two_tiles(layers: Layers) -> tuple[np.ndarray, np.ndarray]:
     widest = 0
     for width in layers[2]:
         widest = max(widest, width)
-    return new_tile(widest), new_tile(widest)
+    return new_tile(widest, layers[0]), new_tile(widest, layers[0])
+
+
+@inlined
+def _add_term(term: np.ndarray, sources: np.ndarray, start: int, rows: int, floor: float, tile: np.ndarray) -> None:
+    for column in range(0, term.shape[1], COLUMNS):
+        for row in range(rows):
+            own, at = load(term, sources[start + row] * term.shape[1] + column, COLUMNS), row * tile.shape[1] + column
+            store(tile, at, maximum(load(tile, at, COLUMNS) + own, floor))
 
 
 @kernel
-def _map_rows(layers: Layers, x: np.ndarray, out: np.ndarray) -> None:
+def _map_rows(
+    layers: Layers, x: np.ndarray, term: np.ndarray, sources: np.ndarray, first: int, stop: int, out: np.ndarray
+) -> None:
     tile, spare = _two_tiles(layers)
-    for start in range(0, len(x), TILE):
-        rows = min(TILE, len(x) - start)
-        for row in range(rows):
-            for channel in range(x.shape[1]):
-                tile[row, channel] = x[start + row, channel]
+    for start in range(first, stop, TILE):
+        rows = min(TILE, stop - start)
+        fill_tile(x, start, rows, tile)
         for layer in range(len(layers[3])):
             _apply(layers, layer, rows, tile, spare)
             tile, spare = spare, tile
+        _add_term(term, sources, start, rows, -np.inf, tile)
         for row in range(rows):
-            for channel in range(out.shape[1]):
-                out[start + row, channel] = tile[row, channel]
+            copy_row(tile, row * tile.shape[1], out, (start + row) * out.shape[1], out.shape[1])
 
 
 @kernel
@@ -57,16 +75,13 @@ def _pool_edges(
         for row in range(rows):
             point, center = sources[start + row], targets[start + row]
             for axis in range(3):
-                tile[row, axis] = pos[point, axis] - centers[center, axis]
-            for channel in range(x.shape[1]):
-                tile[row, 3 + channel] = x[point, channel]
+                store(tile, row * stride + axis, load(pos, 3 * point + axis, 1) - load(centers, 3 * center + axis, 1))
+            copy_row(x, point * x.shape[1], tile, row * stride + 3, x.shape[1])
         for layer in range(len(layers[3])):
             _apply(layers, layer, rows, tile, spare)
             tile, spare = spare, tile
-            for column in range(0, 0 if layer else term.shape[1], COLUMNS):
-                for row in range(rows):
-                    own, at = load(term, sources[start + row] * term.shape[1] + column, COLUMNS), row * stride + column
-                    store(tile, at, maximum(load(tile, at, COLUMNS) + own, 0.0))
+            if layer == 0:
+                _add_term(term, sources, start, rows, 0.0, tile)
         for row in range(rows):
             for column in range(0, out.shape[1], COLUMNS):
                 at = targets[start + row] * out.shape[1] + column
@@ -74,10 +89,15 @@ def _pool_edges(
 
 
 @threaded
-def map_rows(layers: Layers, x: np.ndarray, cuts: np.ndarray, out: np.ndarray) -> None:
-    """``out = layers(x)``. Each stretch of rows between two ``cuts`` is one thread's."""
+def map_rows(
+    layers: Layers, x: np.ndarray, term: np.ndarray, sources: np.ndarray, cuts: np.ndarray, out: np.ndarray
+) -> None:
+    """``out = layers(x) + term[sources]``, where ``term`` has a multiple of ``COLUMNS`` columns, or none.
+
+    Each stretch of rows between two ``cuts`` is one thread's.
+    """
     for task in prange(len(cuts) - 1):
-        _map_rows(layers, x[cuts[task] : cuts[task + 1]], out[cuts[task] : cuts[task + 1]])
+        _map_rows(layers, x, term, sources, cuts[task], cuts[task + 1], out)
 
 
 @threaded
@@ -93,3 +113,32 @@ def pool_edges(
     for task in prange(len(cuts) - 1):
         start, stop = cuts[task], cuts[task + 1]
         _pool_edges(layers, pos, x, term, centers, sources[start:stop], targets[start:stop], out)
+
+
+@kernel
+def _linear_gradients(
+    x: np.ndarray, gradient: np.ndarray, sources: np.ndarray, first: int, stop: int, like: np.ndarray,
+    of_weight: np.ndarray, of_term: np.ndarray,
+) -> None:  # fmt: skip
+    left, right, width = new_tile(x.shape[1] + 1, like), new_tile(gradient.shape[1], like), x.shape[1]
+    for start in range(first, stop, TILE):
+        rows = min(TILE, stop - start)
+        fill_tile(x, start, rows, left)
+        fill_tile(gradient, start, rows, right)
+        for row in range(rows):
+            store(left, row * left.shape[1] + width, splat(1.0, 1))
+            for column in range(0, of_term.shape[1], COLUMNS):
+                own = load(right, row * right.shape[1] + column, COLUMNS)
+                add_to(of_term, sources[start + row] * of_term.shape[1] + column, own)
+        add_outer_products(rows, left, right, of_weight)
+
+
+@threaded
+def linear_gradients(
+    x: np.ndarray, gradient: np.ndarray, sources: np.ndarray, cuts: np.ndarray, like: np.ndarray,
+    of_weight: np.ndarray, of_term: np.ndarray,
+) -> None:  # fmt: skip
+    """For one layer of :func:`map_rows`, each thread's share of the gradients of the transposed weight, with the bias
+    as a further row, and of the term. The products are in the type of ``like``."""
+    for task in prange(len(cuts) - 1):
+        _linear_gradients(x, gradient, sources, cuts[task], cuts[task + 1], like, of_weight[task], of_term[task])

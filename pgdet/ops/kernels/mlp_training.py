@@ -76,7 +76,7 @@ def _forward(
     z: np.ndarray, terms: np.ndarray, panels: np.ndarray, share: np.ndarray,
     start: int, stop: int, out: np.ndarray, sums: np.ndarray,
 ) -> None:  # fmt: skip
-    source, target = new_tile(z.shape[1]), new_tile(out.shape[1])
+    source, target = new_tile(z.shape[1], z), new_tile(out.shape[1], z)
     for first in range(start, stop, TILE):
         rows = min(TILE, stop - first)
         _load_activations(z, terms, first, rows, source)
@@ -128,13 +128,12 @@ def _backward(
     z_before: np.ndarray, terms_before: np.ndarray, start: int, stop: int,
     weight_gradient: np.ndarray, out: np.ndarray, sums: np.ndarray,
 ) -> None:  # fmt: skip
-    upstream, inputs, downstream = new_tile(z.shape[1]), new_tile(out.shape[1]), new_tile(out.shape[1])
+    upstream, inputs, downstream = new_tile(z.shape[1], z), new_tile(out.shape[1], z), new_tile(out.shape[1], z)
     scratch = np.empty((2, LANES), np.float32)
     for first in range(start, stop, TILE):
         rows = min(TILE, stop - first)
         _load_gradients(gradient, z, terms, share, first, rows, upstream)
         _load_activations(z_before, terms_before, first, rows, inputs)
-        add_outer_products(rows, upstream, inputs, weight_gradient)
         apply_layer(transposed, z.shape[1], out.shape[1], _NO_FLOOR, rows, upstream, downstream)
         for column in range(0, out.shape[1], LANES):
             total = with_z = splat(0.0, LANES)
@@ -143,6 +142,7 @@ def _backward(
                 _put(out, first + row, column, value)
                 total, with_z = total + value, multiply_add(value, _get(z_before, first + row, column), with_z)
             _add_sums(sums, column, total, with_z, scratch)
+        add_outer_products(rows, upstream, inputs, weight_gradient)
 
 
 @threaded

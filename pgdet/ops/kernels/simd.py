@@ -2,7 +2,7 @@
 
 LLVM's auto-vectoriser gives up on arg-max searches and on register tiles, so the kernels name their
 vectors. These are LLVM's portable ones, which it maps to AVX-512, AVX2, NEON or plain scalars.
-In every operation a scalar operand is broadcast.
+In every operation a scalar operand is broadcast. NumPy has no bfloat16, so an array of int16 stands for one.
 """
 
 import operator
@@ -62,6 +62,25 @@ def _call(builder: Any, name: str, returns: ir.Type, *args: ir.Value) -> ir.Valu
     return builder.call(function, args)
 
 
+def _integers(bits: int, lanes: int) -> ir.VectorType:
+    return ir.VectorType(ir.IntType(bits), lanes)
+
+
+def _by_register(builder: Any, name: str, returns: ir.Type, *args: ir.Value) -> ir.Value:
+    """One of AVX-512's bfloat16 instructions, on 1, 16, 32 or 64 lanes. It has no portable form."""
+    lanes, parts = args[0].type.count, []
+    for first in range(0, lanes, 16):
+        own = [_shuffle(builder, arg, arg, [min(first + lane, lanes - 1) for lane in range(16)]) for arg in args]
+        signature = ir.FunctionType(returns, [arg.type for arg in own])
+        function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.x86.avx512bf16.{name}.512")
+        parts.append(builder.call(function, own))
+    while len(parts) > 1:
+        parts = [
+            _shuffle(builder, a, b, [*range(2 * a.type.count)]) for a, b in zip(parts[::2], parts[1::2], strict=True)
+        ]
+    return _shuffle(builder, parts[0], parts[0], [*range(lanes)])
+
+
 def _flags(builder: Any, mask: ir.Value, vector: Vector) -> ir.Value:
     return builder.bitcast(builder.trunc(mask, ir.IntType(vector.lanes)), ir.VectorType(ir.IntType(1), vector.lanes))
 
@@ -78,11 +97,15 @@ def _lanewise(emit: Callable[..., ir.Value], *operands: types.Type, returns: typ
 
 @intrinsic(prefer_literal=True)
 def load(_: Any, array: Any, start: Any, lanes: Any) -> Any:
-    """``array.flat[start : start + lanes]`` of a C-ordered float32 array. ``lanes`` is a constant."""
+    """``array.flat[start : start + lanes]`` of a C-ordered array. ``lanes`` is a constant."""
     vector = Vector(lanes.literal_value)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
-        return builder.load(_address(context, builder, signature, args, vector.llvm), align=4)
+        if array.dtype == types.float32:
+            return builder.load(_address(context, builder, signature, args, vector.llvm), align=4)
+        halves = builder.load(_address(context, builder, signature, args, _integers(16, vector.lanes)), align=2)
+        whole = _integers(32, vector.lanes)
+        return builder.bitcast(builder.shl(builder.zext(halves, whole), whole([16] * vector.lanes)), vector.llvm)
 
     return vector(array, types.intp, lanes), generate
 
@@ -121,7 +144,10 @@ def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
     """The reverse of :func:`load`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args, vector.llvm), align=4)
+        value = args[2]
+        if array.dtype != types.float32:
+            value = _by_register(builder, "cvtneps2bf16", _integers(16, 16), value)
+        builder.store(value, _address(context, builder, signature, args, value.type), align=array.dtype.bitwidth // 8)
 
     return types.none(array, types.intp, vector), generate
 
@@ -151,6 +177,25 @@ def bit_count(_: Any, mask: Any) -> Any:
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     """``a * b + c``, fused where the processor can. The operators never fuse, so distances are exact."""
     return _lanewise(lambda builder, *args: _call(builder, "llvm.fmuladd", args[0].type, *args), a, b, c)
+
+
+@intrinsic
+def add_product(_: Any, total: Any, left: Any, left_at: Any, right: Any, right_at: Any) -> Any:
+    """``total + item(left, left_at) * load(right, right_at)``. In bfloat16 each of those is a pair of neighbours, and
+    both of their products are added."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
+        def fetch(kind: Any, array: ir.Value, at: ir.Value, pointee: ir.Type) -> ir.Value:
+            return builder.load(_address(context, builder, types.none(kind), (array, at), pointee), align=4)
+
+        factor = _broadcast(context, builder, fetch(left, *args[1:3], ir.FloatType()), types.float32, total)
+        line = fetch(right, *args[3:], total.llvm)
+        if right.dtype == types.float32:
+            return _call(builder, "llvm.fmuladd", total.llvm, factor, line, args[0])
+        pairs = (builder.bitcast(each, _integers(32, total.lanes)) for each in (factor, line))
+        return _by_register(builder, "dpbf16ps", Vector(16).llvm, args[0], *pairs)
+
+    return total(total, left, types.intp, right, types.intp), generate
 
 
 @intrinsic

@@ -1,86 +1,116 @@
-"""Matrix products on tiles: a few dozen rows of activations, small enough to stay in the nearest cache."""
+"""Matrix products on tiles: a few dozen rows of activations, small enough to stay in the nearest cache.
 
+Tiles and weights are float32 or bfloat16, and sums are float32. A step of a product takes one float32 of each, or two
+bfloat16.
+"""
+
+import math
 from typing import Any
 
 import numpy as np
 from numba import prange
 
 from pgdet.ops.kernels.jit import inlined, kernel, threaded
-from pgdet.ops.kernels.simd import has, item, load, maximum, multiply_add, splat, store
+from pgdet.ops.kernels.simd import add_product, has, item, load, maximum, splat, store
 
 # ROWS x COLUMNS sums fill most of the vector registers.
 COLUMNS = 64 if has("avx512f") else 16
 ROWS = 6
 TILE = 8 * ROWS
+HAS_BFLOAT16 = has("avx512bf16")
 
 
 def padded(width: int) -> int:
     return -(-width // COLUMNS) * COLUMNS
 
 
-def aligned_empty(*shape: int) -> np.ndarray:
-    """Floats that start on a cache line, since a vector load across two lines costs double.
+def panel_lines(inputs: int) -> int:
+    return 1 + inputs + inputs % 2
+
+
+_panel_lines = inlined(panel_lines)
+
+
+def aligned_empty(*shape: int, dtype: Any = np.float32) -> np.ndarray:
+    """It starts on a cache line, since a vector load across two lines costs double.
 
     NumPy's allocator asks for huge pages, so first touching a large array costs far less than with torch's.
     """
-    buffer = np.empty(np.prod(shape) + 16, np.float32)
-    skip = -buffer.ctypes.data % 64 // 4
-    return buffer[skip : skip + len(buffer) - 16].reshape(shape)
+    size = math.prod(shape)
+    buffer = np.empty(size + 32, dtype)
+    skip = -buffer.ctypes.data % 64 // buffer.itemsize
+    return buffer[skip : skip + size].reshape(shape)
 
 
 @kernel
-def aligned_rows(rows: int, width: int) -> np.ndarray:
+def aligned_rows(rows: int, width: int, like: np.ndarray) -> np.ndarray:
     """As :func:`aligned_empty`, for kernels, and zeroed."""
-    buffer = np.zeros(rows * width + 16, np.float32)
-    skip = -np.int64(buffer.ctypes.data) % 64 // 4
+    buffer = np.zeros(rows * width + 32, like.dtype)
+    skip = -np.int64(buffer.ctypes.data) % 64 // like.itemsize
     return buffer[skip : skip + rows * width].reshape(rows, width)
 
 
 @inlined
-def new_tile(width: int) -> np.ndarray:
+def new_tile(width: int, like: np.ndarray) -> np.ndarray:
     """Its spare rows are multiplied too, and so must not be denormal. An odd number of cache lines to a row keeps the
     rows out of each other's cache sets."""
-    return aligned_rows(TILE, (width + COLUMNS - 1) // COLUMNS * COLUMNS + 16 | 16)
+    line = 64 // like.itemsize
+    return aligned_rows(TILE, (width + COLUMNS - 1) // COLUMNS * COLUMNS + line | line, like)
+
+
+@inlined
+def copy_row(source: np.ndarray, start: int, target: np.ndarray, at: int, count: int) -> None:
+    whole = count - count % 16
+    for column in range(0, whole, 16):
+        store(target, at + column, load(source, start + column, 16))
+    for column in range(whole, count):
+        store(target, at + column, load(source, start + column, 1))
+
+
+@kernel
+def fill_tile(x: np.ndarray, first: int, rows: int, tile: np.ndarray) -> None:
+    for row in range(rows):
+        copy_row(x, (first + row) * x.shape[1], tile, row * tile.shape[1], x.shape[1])
 
 
 @threaded
 def pack(weight: np.ndarray, scale: np.ndarray, bias: np.ndarray, panels: np.ndarray) -> None:
     """Write the layer ``scale * (weight @ x) + bias`` as a row of panels.
 
-    A panel holds the bias and then the weights of ``COLUMNS`` outputs, (1 + inputs, COLUMNS).
+    A panel holds the bias of ``COLUMNS`` outputs, and then their weights for each step of the product.
     """
-    outputs, inputs = weight.shape
-    for panel in prange((outputs + COLUMNS - 1) // COLUMNS):
-        first = np.int64(panel) * COLUMNS
-        _pack_panel(weight[first:], scale[first:], bias[first:], panels[first * (1 + inputs) :])
+    for panel in prange((len(weight) + COLUMNS - 1) // COLUMNS):
+        _pack_panel(weight, scale, bias, np.int64(panel) * COLUMNS, panels)
 
 
 @kernel
-def _pack_panel(weight: np.ndarray, scale: np.ndarray, bias: np.ndarray, panel: np.ndarray) -> None:
-    used = min(COLUMNS, len(weight))
-    for depth in range(1 + weight.shape[1]):
-        line = panel[depth * COLUMNS :]
-        for column in range(used):
-            line[column] = weight[column, depth - 1] * scale[column] if depth else bias[column]
-        for column in range(used, COLUMNS):
-            line[column] = 0
+def _pack_panel(weight: np.ndarray, scale: np.ndarray, bias: np.ndarray, first: int, panels: np.ndarray) -> None:
+    used, inputs, pair = min(COLUMNS, len(weight) - first), weight.shape[1], 4 // panels.itemsize
+    at, line = first * _panel_lines(inputs), np.zeros(2 * COLUMNS, np.float32)
+    copy_row(bias, first, line, 0, used)
+    copy_row(line, 0, panels, at, COLUMNS)
+    for depth in range(0, inputs, pair):
+        for own in range(pair):
+            for column in range(used):
+                value = item(weight, (first + column) * inputs + depth + own) if depth + own < inputs else np.float32(0)
+                store(line, column * pair + own, load(scale, first + column, 1) * value)
+        copy_row(line, 0, panels, at + (1 + depth) * COLUMNS, pair * COLUMNS)
 
 
 @inlined
 def _product(
     start: Any, left: np.ndarray, left_at: int, row_step: int, left_step: int,
-    right: np.ndarray, right_at: int, right_step: int, depth: int,
+    right: np.ndarray, right_at: int, right_step: int, steps: int,
 ) -> Any:  # fmt: skip
-    """``start`` plus ROWS rows of ``left`` times COLUMNS columns of ``right``, summed over ``depth`` steps."""
+    """``start`` plus ROWS rows of ``left`` times COLUMNS columns of ``right``, summed over some steps."""
     a = b = c = d = e = f = start
-    for _ in range(depth):
-        line = load(right, right_at, COLUMNS)
-        a = multiply_add(item(left, left_at), line, a)
-        b = multiply_add(item(left, left_at + row_step), line, b)
-        c = multiply_add(item(left, left_at + 2 * row_step), line, c)
-        d = multiply_add(item(left, left_at + 3 * row_step), line, d)
-        e = multiply_add(item(left, left_at + 4 * row_step), line, e)
-        f = multiply_add(item(left, left_at + 5 * row_step), line, f)
+    for _ in range(steps):
+        a = add_product(a, left, left_at, right, right_at)
+        b = add_product(b, left, left_at + row_step, right, right_at)
+        c = add_product(c, left, left_at + 2 * row_step, right, right_at)
+        d = add_product(d, left, left_at + 3 * row_step, right, right_at)
+        e = add_product(e, left, left_at + 4 * row_step, right, right_at)
+        f = add_product(f, left, left_at + 5 * row_step, right, right_at)
         left_at += left_step
         right_at += right_step
     return a, b, c, d, e, f
@@ -91,12 +121,15 @@ def apply_layer(
     panels: np.ndarray, inputs: int, outputs: int, floor: float, rows: int, source: np.ndarray, target: np.ndarray
 ) -> None:
     """``target = max(layer(source), floor)`` on the first ``rows`` rows of two tiles."""
-    step, stride = source.shape[1], target.shape[1]
+    step, stride, pair = source.shape[1], target.shape[1], 4 // panels.itemsize
+    steps = (inputs + pair - 1) // pair
     for column in range(0, outputs, COLUMNS):
-        panel = column * (1 + inputs)
+        panel = column * _panel_lines(inputs)
         for row in range(0, rows, ROWS):
             bias = load(panels, panel, COLUMNS)
-            a, b, c, d, e, f = _product(bias, source, row * step, step, 1, panels, panel + COLUMNS, COLUMNS, inputs)
+            a, b, c, d, e, f = _product(
+                bias, source, row * step, step, pair, panels, panel + COLUMNS, pair * COLUMNS, steps
+            )
             at = row * stride + column
             store(target, at, maximum(a, floor))
             store(target, at + stride, maximum(b, floor))
@@ -112,12 +145,35 @@ def add_to(array: np.ndarray, at: int, vector: Any) -> None:
 
 
 @kernel
+def _pair_rows(tile: np.ndarray, rows: int) -> None:
+    """Interleave each even row of a bfloat16 tile with the next, in place."""
+    halves, width = tile.view(np.uint16), tile.shape[1]
+    pairs, line = tile.reshape(-1).view(np.uint32), np.empty(width, np.uint32)
+    for row in range(0, rows, 2):
+        even, odd, mask = halves[row], halves[row + 1], np.uint32(0xFFFFFFFF if row + 1 < rows else 0xFFFF)
+        for column in range(width):
+            line[column] = (np.uint32(even[column]) | np.uint32(odd[column]) << np.uint32(16)) & mask
+        own = pairs[row // 2 * width :]
+        for column in range(width):
+            own[column] = line[column]
+
+
+@kernel
 def add_outer_products(rows: int, left: np.ndarray, right: np.ndarray, total: np.ndarray) -> None:
-    """``total += left.T @ right`` over the first ``rows`` rows of two tiles. Its shape is in whole ROWS and COLUMNS."""
-    zero, stride = splat(0.0, COLUMNS), total.shape[1]
+    """``total += left.T @ right`` over the first ``rows`` rows of two tiles. Its shape is in whole ROWS and COLUMNS.
+
+    The tiles are left in disorder.
+    """
+    zero, stride, pair = splat(0.0, COLUMNS), total.shape[1], 4 // left.itemsize
+    left_step, right_step, steps = pair * left.shape[1], pair * right.shape[1], (rows + pair - 1) // pair
+    if pair == 2:
+        _pair_rows(left, rows)
+        _pair_rows(right, rows)
     for column in range(0, stride, COLUMNS):
         for row in range(0, len(total), ROWS):
-            a, b, c, d, e, f = _product(zero, left, row, 1, left.shape[1], right, column, right.shape[1], rows)
+            a, b, c, d, e, f = _product(
+                zero, left, pair * row, pair, left_step, right, pair * column, right_step, steps
+            )
             at = row * stride + column
             add_to(total, at, a)
             add_to(total, at + stride, b)
