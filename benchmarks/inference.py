@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch_geometric.data import Data
+from torch_geometric.data import Batch, Data
 
 import pgdet
 from benchmarks.baselines import BEST_PARTS, STOCK, Baseline
@@ -19,6 +19,7 @@ from benchmarks.timing import Row, lead, matrix_rate, milliseconds
 from benchmarks.work import FILES, examples, sparse_and_dense, untrained
 from pgdet.datasets import Scenes, open_dataset
 from pgdet.inference import Predictor
+from pgdet.inference.labelling import BLOCKS_AT_ONCE
 from pgdet.io import read_scan
 from pgdet.ops import fused
 from pgdet.survey import Tiling, upright
@@ -80,7 +81,9 @@ def _room(pipeline: Any, scene: Data) -> tuple[Data, Callable[[], object]]:
 
 
 def _block(pipeline: Any, scene: Data) -> tuple[Data, Callable[[], object]]:
-    given = Data(pos=pipeline.blocks(scene, np.random.default_rng(0)).pos)
+    """As many blocks as `pgdet label` takes at a time."""
+    blocks = examples([scene], [pipeline.blocks], BLOCKS_AT_ONCE)
+    given = Batch.from_data_list([Data(pos=block.pos) for block in blocks])
     return given, lambda: pipeline.infer(given).argmax(1)
 
 

@@ -1,5 +1,6 @@
 """A labeller with the steps before and after it."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -17,6 +18,8 @@ from pgdet.metrics import LabelAccuracy, LabelScores
 from pgdet.models import Labeller, ObjectClasses
 from pgdet.models.sampling import require_input_points
 from pgdet.transforms import BlockAugmentation, Blocks
+
+BLOCKS_AT_ONCE = 4
 
 
 class LabellingPipeline(Pipeline):
@@ -63,6 +66,8 @@ class LabellingPipeline(Pipeline):
 
     def _tiles(self, pos: Tensor, rng: Generator, skip_slivers: bool) -> Iterator[tuple[Tensor, Tensor]]:
         """For each tile, the rows drawn within its column and their predicted classes."""
-        for rows, counted in self.blocks.tiles(pos, rng, skip_slivers):
-            labels = self.infer(Data(pos=pos[rows].float())).argmax(1)
-            yield rows[counted], labels[counted]
+        tiles = self.blocks.tiles(pos, rng, skip_slivers)
+        while some := list(itertools.islice(tiles, BLOCKS_AT_ONCE)):
+            logits = self.infer(*(Data(pos=pos.index_select(0, rows).float()) for rows, _ in some))
+            for (rows, counted), labels in zip(some, logits.argmax(1).view(len(some), -1), strict=True):
+                yield rows[counted], labels[counted]

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from numpy.random import Generator
 from torch import Tensor
-from torch_geometric.data import Data
+from torch_geometric.data import Batch, Data
 
 from pgdet.datasets import Scenes
 from pgdet.errors import InputError
@@ -65,13 +65,13 @@ class Pipeline(abc.ABC):
         """What the CPU does to a preprocessed scene, for a model on this device."""
         return [PrecomputeGeometry(self.model.backbone)] if self.runtime.precomputes(device) else []
 
-    def infer(self, scene: Data) -> Any:
-        """The model's result for a preprocessed scene, both on the CPU."""
+    def infer(self, *scenes: Data) -> Any:
+        """The model's result for preprocessed scenes. Both are on the CPU."""
         device = self.device
         for step in self.last_steps(device):
-            scene = step(scene)
+            scenes = tuple(map(step, scenes))
         with self.runtime.inferring(device):
-            return self.model(to_device(scene, device)).cpu()
+            return self.model(to_device(Batch.from_data_list(scenes) if scenes[1:] else scenes[0], device)).cpu()
 
     def load_tensors(self, tensors: Mapping[str, Tensor]) -> None:
         expected = self.model.state_dict()

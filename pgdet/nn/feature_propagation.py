@@ -11,7 +11,8 @@ from torch_geometric.utils import scatter
 
 from pgdet import ops
 from pgdet.errors import require_choice
-from pgdet.nn.mlp import SharedMLP
+from pgdet.nn.mlp import SharedMLP, may_be_folded
+from pgdet.ops import fused
 from pgdet.ops.ragged import group_ptr
 
 
@@ -61,11 +62,17 @@ class FeaturePropagation(MessagePassing):
         offsets = pos.detach().index_select(0, source) - targets.detach().index_select(0, target)
         nearness = 1 / (offsets.norm(dim=1) + 1e-8 if self.power == 1 else offsets.square().sum(1).clamp(min=1e-10))
         weight = (nearness / scatter(nearness, target, dim_size=len(targets))[target]).to(x.dtype)
+        skip = x.new_empty(len(targets), 0) if skip is None else skip
+        fits = len(source) == 3 * len(targets) == 3 * len(skip) > 0 and len(x) == len(
+            pos
+        )  # The kernel checks no index.
+        if fits and may_be_folded(self.mlp, x, skip):
+            return fused.interpolate_points(self.mlp.folded(), x, source.view(-1, 3), weight.view(-1, 3), skip)
         size = len(pos), len(targets)
         edge_index = EdgeIndex(edge_index, sparse_size=size, sort_order="col")
         # propagate_type: (x: Tensor, weight: Tensor, target_count: int)
         out = self.propagate(edge_index, x=x, weight=weight, target_count=len(targets), size=size)
-        return self.mlp(out if skip is None else torch.cat([out, skip], dim=1))
+        return self.mlp(torch.cat([out, skip], dim=1) if skip.size(1) else out)
 
     def message(self, x_j: Tensor, weight: Tensor) -> Tensor:
         return weight.unsqueeze(1) * x_j

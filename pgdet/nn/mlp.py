@@ -127,3 +127,9 @@ class SharedMLP(torch.nn.Module):
             and block.linear.weight.dtype == torch.float32
             and fused.applies_to(*inputs, block.linear.weight)
         )
+
+
+def may_be_folded(mlp: torch.nn.Module, *inputs: Tensor) -> bool:
+    """Whether an owner may run the MLP's folded layers within a kernel of its own, and never call it."""
+    hooked = mlp._forward_hooks or mlp._forward_pre_hooks
+    return type(mlp) is SharedMLP and not hooked and mlp.fuses_inference(*inputs)

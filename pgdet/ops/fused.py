@@ -13,7 +13,8 @@ from pgdet.ops.kernels.tiles import HAS_BFLOAT16, aligned_empty, pack, padded, p
 
 # With fewer feature channels, multiplying them on every edge is cheaper than fetching a product.
 WIDE_FEATURES = 16
-NO_TERM = np.empty((0, 0), np.float32), np.empty(0, np.int64)
+_NOTHING = np.empty((0, 0), np.float32)
+NO_TERM = _NOTHING, np.empty((0, 1), np.int64), _NOTHING
 
 
 class Affine(NamedTuple):
@@ -58,6 +59,14 @@ def map_points(layers: Sequence[Affine], x: Tensor) -> Tensor:
     return torch.from_numpy(_map_rows(layers, as_array(x, torch.float32), len(layers[-1].weight)))
 
 
+def interpolate_points(layers: Sequence[Affine], x: Tensor, sources: Tensor, weights: Tensor, skip: Tensor) -> Tensor:
+    """The layers applied to each row of ``[weighted sum of x[sources], skip]``, for (M, k) sources and weights."""
+    _check_inputs(layers, x.size(1) + skip.size(1))
+    table, layers = _taken_once(layers, x, slice(x.size(1)), slice(x.size(1), None))
+    term = table, as_array(sources), as_array(weights, torch.float32)
+    return torch.from_numpy(_map_rows(layers, as_array(skip, torch.float32), len(layers[-1].weight), term))
+
+
 def pool_edges(layers: Sequence[Affine], x: Tensor, pos: Tensor, centers: Tensor, edge_index: Tensor) -> Tensor:
     """For each centre i, the max over its edges (j, i) of ``layers([pos[j] - centers[i], x[j]])``, or zero.
 
@@ -66,23 +75,35 @@ def pool_edges(layers: Sequence[Affine], x: Tensor, pos: Tensor, centers: Tensor
     _check_inputs(layers, 3 + x.size(1))
     if len(x) != len(pos):
         raise ValueError(f"got features for {len(x)} points and positions for {len(pos)}")
-    features, term = as_array(x, torch.float32), np.empty((len(x), 0), np.float32)
-    if x.size(1) >= WIDE_FEATURES:  # The first layer is linear in them, so each point's share is taken once.
-        first = layers[0]
-        on_features = first._replace(weight=first.weight[:, 3:], relu=False)
-        on_offsets = Affine(first.weight[:, :3], first.scale, np.zeros_like(first.bias), relu=False)
-        features, term = term, _map_rows([on_features], features, padded(len(first.weight)))
-        layers = [on_offsets, *layers[1:]]
+    table, (sources, targets) = _NOTHING, as_array(edge_index)
+    if x.size(1) >= WIDE_FEATURES:
+        (table, layers), x = _taken_once(layers, x, slice(3, None), slice(3)), x[:, :0]
 
-    sources, targets = as_array(edge_index)
     cuts = even_cuts(len(targets))
     if len(targets):
         cuts[:-1] = targets.searchsorted(targets[cuts[:-1]])
     width = len(layers[-1].weight)
-    out = torch.zeros(len(centers), padded(width), dtype=torch.float32)
-    points = as_array(pos, torch.float32), features, term, as_array(centers, torch.float32)
-    mlp.pool_edges(packed(layers, working_type()), *points, sources, targets, cuts, out.numpy())
-    return out[:, :width]
+    out = aligned_empty(len(centers), padded(width))
+    out.fill(0)
+    pos_array, features, center_array = (as_array(each, torch.float32) for each in (pos, x, centers))
+    term = term_of(table, sources)
+    mlp.pool_edges(packed(layers, working_type()), pos_array, features, term, center_array, targets, cuts, out)
+    return torch.from_numpy(out)[:, :width]
+
+
+def term_of(table: np.ndarray, sources: np.ndarray) -> mlp.Term:
+    return table, sources.reshape(-1, 1), _NOTHING
+
+
+def _taken_once(layers: Sequence[Affine], x: Tensor, own: slice, rest: slice) -> tuple[np.ndarray, list[Affine]]:
+    """The first layer is linear, so the share of its ``own`` inputs is taken once for each point, as a term's table.
+
+    The layers that are returned take the ``rest``.
+    """
+    first, *others = layers
+    share = Affine(first.weight[:, own], first.scale, np.zeros_like(first.bias), relu=False)
+    table = _map_rows([share], as_array(x, torch.float32), padded(len(first.weight)))
+    return table, [first._replace(weight=first.weight[:, rest]), *others]
 
 
 def _check_inputs(layers: Sequence[Affine], channels: int) -> None:
@@ -90,9 +111,9 @@ def _check_inputs(layers: Sequence[Affine], channels: int) -> None:
         raise ValueError(f"the first layer takes {layers[0].weight.shape[1]} channels, but got {channels}")
 
 
-def _map_rows(layers: Sequence[Affine], x: np.ndarray, width: int) -> np.ndarray:
-    out = torch.empty(len(x), width, dtype=torch.float32).numpy()  # torch aligns it to cache lines.
-    mlp.map_rows(packed(layers, working_type()), x, *NO_TERM, even_cuts(len(x)), out)
+def _map_rows(layers: Sequence[Affine], x: np.ndarray, width: int, term: mlp.Term = NO_TERM) -> np.ndarray:
+    out = aligned_empty(len(x), width)
+    mlp.map_rows(packed(layers, working_type()), x, term, even_cuts(len(x)), out)
     return out
 
 

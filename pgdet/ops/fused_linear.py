@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from pgdet.ops.fused import NO_TERM, Affine, as_bits, even_cuts, from_bits, packed, working_type
+from pgdet.ops.fused import NO_TERM, Affine, as_bits, even_cuts, from_bits, packed, term_of, working_type
 from pgdet.ops.kernels import mlp
 from pgdet.ops.kernels.jit import as_array
 from pgdet.ops.kernels.tiles import ROWS, aligned_empty, padded
@@ -36,10 +36,10 @@ def linear(
 class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Any, term: Any, sources: Any, compact: bool) -> Tensor:
-        added = NO_TERM if term is None else (as_array(term), as_array(sources))
-        ctx.dtype, ctx.term_shape, ctx.sources = working_type(), added[0].shape, added[1]
+        added = NO_TERM if term is None else term_of(as_array(term), as_array(sources))
+        ctx.dtype, ctx.term_shape, ctx.sources = working_type(), added[0].shape, added[1].ravel()
         out = aligned_empty(len(x), len(weight), dtype=ctx.dtype if compact else np.float32)
-        mlp.map_rows(packed([Affine.plain(weight, bias)], ctx.dtype), as_array(x), *added, even_cuts(len(x)), out)
+        mlp.map_rows(packed([Affine.plain(weight, bias)], ctx.dtype), as_array(x), added, even_cuts(len(x)), out)
         ctx.save_for_backward(x, weight)
         return from_bits(out)
 
@@ -50,7 +50,7 @@ class _Linear(torch.autograd.Function):
         (outputs, inputs), threads, of_x = weight.shape, len(cuts) - 1, None
         if ctx.needs_input_grad[0]:
             of_x = aligned_empty(*x.shape)
-            mlp.map_rows(packed([Affine.plain(weight.T)], ctx.dtype), gradient, *NO_TERM, cuts, of_x)
+            mlp.map_rows(packed([Affine.plain(weight.T)], ctx.dtype), gradient, NO_TERM, cuts, of_x)
         by_thread = np.zeros((threads, (inputs // ROWS + 1) * ROWS, padded(outputs)), np.float32)
         of_term = np.zeros((threads, *ctx.term_shape), np.float32)
         mlp.linear_gradients(as_array(x), gradient, ctx.sources, cuts, np.empty(0, ctx.dtype), by_thread, of_term)

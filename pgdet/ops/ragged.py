@@ -10,12 +10,14 @@ from pgdet.errors import InputError
 
 def group_ptr(group: Tensor, count: int) -> Tensor:
     """Where each of ``count`` groups starts in the sorted vector ``group``, and where the last one ends."""
-    return torch.searchsorted(group.contiguous(), torch.arange(count + 1, device=group.device))
+    return torch.nn.functional.pad(group_sizes(group, count).cumsum(0), (1, 0))
 
 
 def group_sizes(group: Tensor, count: int) -> Tensor:
-    """``bincount`` of a sorted vector, without its wait for the device."""
-    return group_ptr(group, count).diff()
+    """``bincount``, which on a device would wait for the largest entry."""
+    if group.is_cpu and not torch.compiler.is_compiling():
+        return group.bincount(minlength=count)
+    return torch.searchsorted(group.contiguous(), torch.arange(count + 1, device=group.device)).diff()
 
 
 def rank_in_group(group: Tensor) -> Tensor:

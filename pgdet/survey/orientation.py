@@ -18,11 +18,12 @@ UPRIGHT_AXES = {
 _MAX_TILT = math.radians(25)
 UNNOTICED_TURN = math.radians(2)  # Hand-held scans warp by about as much.
 _LEAST_LEVEL_SHARE = 0.01
+_TRIALS = np.array([(math.cos(step * math.tau / 18), math.sin(step * math.tau / 18)) for step in range(18)])
 
 
 def vertical_near(patches: Patches, guess: np.ndarray) -> np.ndarray | None:
     """The direction that level surfaces face and that walls contain. None where there are next to no such surfaces."""
-    normals, areas, vertical = patches.normals[patches.flat], patches.areas[patches.flat], guess
+    normals, areas, vertical = patches.normals.compress(patches.flat, axis=0), patches.areas[patches.flat], guess
     for tolerance in _MAX_TILT, _MAX_TILT / 2, _MAX_TILT / 4:
         facing = np.abs(normals @ vertical)
         level, wall = areas * (facing > math.cos(tolerance)), areas * (facing < math.sin(tolerance))
@@ -50,11 +51,11 @@ def wall_yaw(patches: Patches) -> float:
     if not walls.any():
         return 0.0
     # Four times the angle is the same for all four walls.
-    votes = np.exp(4j * np.arctan2(patches.normals[walls, 1], patches.normals[walls, 0]))
-    areas = patches.areas[walls]
-    trials = np.exp(1j * np.linspace(0, math.tau, 18, endpoint=False))
-    best = trials[(areas @ ((votes[:, None] / trials).real > 0.9)).argmax()]
+    x, y = patches.normals.compress(walls, axis=0).T[:2]
+    cos, sin = (x * x - y * y) / (x * x + y * y), 2 * x * y / (x * x + y * y)
+    votes, areas = np.array([cos * cos - sin * sin, 2 * cos * sin]), patches.areas[walls]
+    best = _TRIALS[((_TRIALS @ votes > 0.9) @ areas).argmax()]
     for _ in range(2):
-        best = np.exp(1j * np.angle((areas * ((votes / best).real > 0.8)) @ votes))
-    yaw = math.radians(round(np.angle(best, deg=True) / 4, 1))  # So that a file's rounding changes nothing.
+        best = votes @ (areas * (best @ votes > 0.8 * math.hypot(*best)))
+    yaw = math.radians(round(math.degrees(math.atan2(best[1], best[0])) / 4, 1))  # A file's rounding changes nothing.
     return yaw if abs(yaw) > UNNOTICED_TURN else 0.0

@@ -2,9 +2,11 @@
 
 import dataclasses
 import functools
+import math
 
 import numpy as np
 
+from pgdet.ops.kernels.jit import kernel
 from pgdet.survey.grid import group_by_cell
 
 _EVEN_UP_TO = 50_000  # A scan of more points may have most of them in one spot, so more are looked at.
@@ -57,7 +59,7 @@ class Patches:
 
     def seen_along(self, axes: np.ndarray) -> "Patches":
         """In the frame whose x, y and z are the columns of this rotation."""
-        return dataclasses.replace(self, pos=self.pos @ axes, normals=self.normals @ axes)
+        return Patches(self.pos @ axes, self.normals @ axes, self.areas, self.flat, self.counts, self.size)
 
     def span(self, axis: int) -> np.ndarray:
         """The least and greatest coordinate, leaving aside a hundredth of the area at each end."""
@@ -82,9 +84,10 @@ class Patches:
         return ends
 
     def select(self, rows: np.ndarray) -> "Patches":
-        return Patches(
-            self.pos[rows], self.normals[rows], self.areas[rows], self.flat[rows], self.counts[rows], self.size
-        )
+        """Those where ``rows`` is true."""
+        fields = self.pos, self.normals, self.areas, self.flat, self.counts
+        pos, normals, areas, flat, counts = (each.compress(rows, axis=0) for each in fields)
+        return Patches(pos, normals, areas, flat, counts, self.size)
 
     @functools.cached_property
     def _solid_areas(self) -> np.ndarray:
@@ -128,23 +131,38 @@ def _spread_out(pos: np.ndarray) -> np.ndarray:
 def _fit_planes(pos: np.ndarray) -> tuple[np.ndarray, ...]:
     """The centre, normal, area, flatness and count of the points in each unit cube that has enough of them."""
     order, starts, counts = group_by_cell(pos, 1.0)
-    x, y, z = pos.take(order, axis=0).T
-    sums = np.array([np.add.reduceat(each, starts) for each in (x, y, z, x * x, y * y, z * z, x * y, x * z, y * z)])
-    x, y, z, *squares = (sums / counts)[:, counts >= _LEAST_POINTS]
-    xx, yy, zz, xy, xz, yz = np.array(squares) - [x * x, y * y, z * z, x * y, x * z, y * z]
+    planes = np.empty((len(counts), 9))
+    planes = planes[: _planes_of_cells(pos, order, starts, counts, planes)]
+    return planes[:, :3], planes[:, 3:6].copy(), planes[:, 6].copy(), planes[:, 7] > 0, planes[:, 8].copy()
 
-    # The covariance's adjugate has its eigenvectors, and the largest eigenvalue for the normal. This is many times
-    # faster than `eigh`.
-    a, b, c, d, e, f = (
-        *(yy * zz - yz * yz, xx * zz - xz * xz, xx * yy - xy * xy),
-        *(xz * yz - xy * zz, xy * yz - xz * yy, xy * xz - xx * yz),
-    )
-    spread = a + b + c
-    surface = spread > 1e-9
-    adjugate = np.array([[a, d, e], [d, b, f], [e, f, c]]).T[surface]
-    largest = np.array([a, b, c])[:, surface].argmax(0)
-    normals = np.einsum("mij,mj->mi", adjugate, adjugate[np.arange(len(largest)), largest])
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-    flat = (xx * a + xy * d + xz * e) * (xx + yy + zz) < _FLATNESS * spread**2 * 2
-    counts = counts[counts >= _LEAST_POINTS]
-    return np.column_stack([x, y, z])[surface], normals, 12 * np.sqrt(spread[surface]), flat[surface], counts[surface]
+
+@kernel
+def _planes_of_cells(
+    pos: np.ndarray, order: np.ndarray, starts: np.ndarray, counts: np.ndarray, out: np.ndarray
+) -> int:
+    found = 0
+    for cell in range(len(counts)):
+        count = counts[cell]
+        x = y = z = xx = yy = zz = xy = xz = yz = 0.0
+        for place in range(starts[cell], starts[cell] + count * (count >= _LEAST_POINTS)):
+            p, q, r = pos[order[place], 0], pos[order[place], 1], pos[order[place], 2]
+            x, y, z, xx, yy, zz = x + p, y + q, z + r, xx + p * p, yy + q * q, zz + r * r
+            xy, xz, yz = xy + p * q, xz + p * r, yz + q * r
+        x, y, z = x / count, y / count, z / count
+        xx, yy, zz = xx / count - x * x, yy / count - y * y, zz / count - z * z
+        xy, xz, yz = xy / count - x * y, xz / count - x * z, yz / count - y * z
+
+        # The covariance's adjugate has its eigenvectors, and the largest eigenvalue for the normal.
+        a, b, c = yy * zz - yz * yz, xx * zz - xz * xz, xx * yy - xy * xy
+        d, e, f = xz * yz - xy * zz, xy * yz - xz * yy, xy * xz - xx * yz
+        spread = a + b + c
+        if spread > 1e-9:
+            p, q, r = (a, d, e) if a >= max(b, c) else (d, b, f) if b >= c else (e, f, c)
+            p, q, r = a * p + d * q + e * r, d * p + b * q + f * r, e * p + f * q + c * r
+            length = math.sqrt(p * p + q * q + r * r)
+            flatness = _FLATNESS * spread**2 * 2 - (xx * a + xy * d + xz * e) * (xx + yy + zz)
+            plane = x, y, z, p / length, q / length, r / length, 12 * math.sqrt(spread), flatness, 1.0 * count
+            for column in range(len(plane)):
+                out[found, column] = plane[column]
+            found += 1
+    return found

@@ -124,10 +124,9 @@ def _vertical_of_floor(patches: Patches, height: float) -> np.ndarray:
     for _ in range(2):
         lowest = lowest - lowest.mean(0)
         plan, rise = lowest[:, :2], lowest[:, 2]
-        # The second term keeps a narrow direction as the normals have it.
-        slope = np.linalg.solve(
-            plan.T @ plan + len(plan) * max(height, patches.size) ** 2 / 4 * np.eye(2), plan.T @ rise
-        )
+        # The second term keeps a narrow direction as the normals have it, and leaves a wide one alone.
+        spread, narrow = plan.T @ plan, len(plan) * max(height, patches.size) ** 2 / 4
+        slope = np.linalg.solve(spread @ spread + narrow**2 * np.eye(2), spread @ plan.T @ rise)
         misfit = np.abs(rise - plan @ slope - np.median(rise - plan @ slope))
         lowest = lowest[misfit <= np.quantile(misfit, 0.7)]
     return np.append(-slope, 1) / math.hypot(*slope, 1)

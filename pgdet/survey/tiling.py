@@ -49,7 +49,7 @@ class Tiling:
         require_positive("Tiling", room_area=self.room_area, tile_area=self.tile_area, margin=self.margin)
 
     def __call__(self, room: Room) -> list[Tile]:
-        along_walls = yawing(wall_yaw(room.patches))[:2, :2].astype(np.float32)
+        along_walls = yawing(yaw := wall_yaw(room.patches))[:2, :2].astype(np.float32)
         plan = (room.scene.pos[:, :2] @ torch.from_numpy(along_walls)).numpy()  # NumPy's threads would fight torch's.
         order, starts, counts = group_by_cell(plan, _COLUMN)
         corner = anchor(plan, _COLUMN)
@@ -61,14 +61,14 @@ class Tiling:
         area = self.room_area if solid.sum() * _COLUMN**2 <= self.room_area else self.tile_area
         parts, tiles = list(self._split(centers, np.flatnonzero(solid), everywhere, area)), []
         for columns, core in parts:
-            rows = np.sort(order[spans(starts[columns], counts[columns])])
+            rows = np.sort(order[spans(starts[columns], counts[columns])].astype(np.int32))
             if len(rows) >= MIN_POINTS:
                 patches = room.patches if len(parts) == 1 else Patches.of(room.scene.pos.numpy().take(rows, axis=0))
                 floor, top = patches.floor_and_top() if len(patches) else (-np.inf, np.inf)
                 heights = room.scene.pos.numpy()[:, 2][rows]
                 rows = rows[(heights > floor - _BELOW_FLOOR) & (heights < top + _ABOVE_TOP)]
             if len(rows) >= MIN_POINTS:
-                tiles.append(Tile(rows, core, along_walls, wall_yaw(patches)))
+                tiles.append(Tile(rows, core, along_walls, yaw if len(parts) == 1 else wall_yaw(patches)))
         if not tiles:
             raise InputError("the scan is too sparse: no part of a room's size has enough points. Check --unit")
         return tiles

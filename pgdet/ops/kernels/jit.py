@@ -1,10 +1,13 @@
 """How kernels are compiled, cached and given their threads."""
 
+import contextlib
 import functools
 import logging
 import os
 import threading
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -38,7 +41,23 @@ event.register("numba:compile", _Announcer())
 
 def kernel(function: Kernel) -> Kernel:
     """Compile a single-threaded function on first use, and cache it on disk."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    return _cached(function, parallel=False)
+
+
+def _cached(function: Kernel, parallel: bool) -> Any:
+    # Numba looks for changes in a kernel's own file alone, but has the helpers' code in its cache too.
+    function.__qualname__ += f"_{_digest(Path(__file__).parent)}_{_digest(Path(function.__code__.co_filename).parent)}"
+    compiled = numba.njit(nogil=True, error_model="numpy", parallel=parallel)(function)
+    with contextlib.suppress(RuntimeError):  # Neither the package nor the user's cache folder can be written.
+        compiled.enable_caching()
+    return compiled
+
+
+@functools.cache
+def _digest(folder: Path) -> str:
+    """Of the files there that have to do with kernels."""
+    sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
+    return f"{zlib.crc32(b''.join(text for text in sources if b'numba' in text or b'kernels.jit' in text)):08x}"
 
 
 def inlined(function: Kernel) -> Kernel:
@@ -48,7 +67,7 @@ def inlined(function: Kernel) -> Kernel:
 
 def threaded(function: Kernel) -> Kernel:
     """Like :func:`kernel`, with each ``prange`` spread over as many threads as torch uses."""
-    compiled = numba.njit(cache=True, nogil=True, error_model="numpy", parallel=True)(function)
+    compiled = _cached(function, parallel=True)
 
     @functools.wraps(compiled, updated=())
     def run(*args: Any) -> Any:
@@ -66,4 +85,6 @@ def threaded(function: Kernel) -> Kernel:
 
 def as_array(tensor: torch.Tensor, dtype: torch.dtype | None = None) -> np.ndarray:
     """The tensor as a C-ordered array on the CPU, without a copy where it already is one."""
-    return tensor.detach().to("cpu", dtype).contiguous().numpy()
+    if dtype is not None and dtype != tensor.dtype:
+        tensor = tensor.to(dtype)
+    return tensor.contiguous().numpy(force=True)

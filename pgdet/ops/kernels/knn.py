@@ -49,7 +49,7 @@ def _answer(tree: Tree, first_row: int, queries: Tree, task: int, tasks: int, k:
         while done < waiting:
             first_leaf, unseen = order[done] * LANES, (1 << LANES) - 1
             gaps = between_boxes(tree.leaves, first_leaf, queries.leaves, own)
-            while unseen := unseen & less_equal(gaps, largest(_bounds(best))):
+            while unseen & less_equal(gaps, largest(_bounds(best))):
                 nearness = select(unseen, 0.0 - gaps, -np.inf)
                 lane = lowest_bit(unseen & equal(nearness, largest(nearness)))
                 unseen, leaf = unseen ^ (1 << lane), first_leaf + lane

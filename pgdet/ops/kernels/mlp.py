@@ -8,7 +8,7 @@ import numpy as np
 from numba import prange
 
 from pgdet.ops.kernels.jit import inlined, kernel, threaded
-from pgdet.ops.kernels.simd import load, maximum, splat, store
+from pgdet.ops.kernels.simd import load, maximum, multiply_add, splat, store
 from pgdet.ops.kernels.tiles import (
     COLUMNS,
     TILE,
@@ -23,12 +23,9 @@ from pgdet.ops.kernels.tiles import (
 # All layers' panels in one buffer; where each layer starts in it; the width of the input and of each output;
 # and each layer's floor, which is 0 for a ReLU and else -inf. Numba's threads take no named tuple.
 Layers = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
-
-
-@inlined
-def _apply(layers: Layers, layer: int, rows: int, source: np.ndarray, target: np.ndarray) -> None:
-    panels, starts, widths, floors = layers
-    apply_layer(panels[starts[layer] :], widths[layer], widths[layer + 1], floors[layer], rows, source, target)
+# What is added to the first layer's output, before its ReLU: a table of a multiple of ``COLUMNS`` columns, or of none;
+# for each row, the (rows, k) lines of it to add; and their weights, or no rows for weights of 1.
+Term = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @inlined
@@ -39,80 +36,84 @@ def _two_tiles(layers: Layers) -> tuple[np.ndarray, np.ndarray]:
     return new_tile(widest, layers[0]), new_tile(widest, layers[0])
 
 
-@inlined
-def _add_term(term: np.ndarray, sources: np.ndarray, start: int, rows: int, floor: float, tile: np.ndarray) -> None:
-    for column in range(0, term.shape[1], COLUMNS):
+@kernel
+def _add_term(term: Term, start: int, rows: int, floor: float, tile: np.ndarray) -> None:
+    table, sources, weights = term
+    for column in range(0, table.shape[1], COLUMNS):
         for row in range(rows):
-            own, at = load(term, sources[start + row] * term.shape[1] + column, COLUMNS), row * tile.shape[1] + column
-            store(tile, at, maximum(load(tile, at, COLUMNS) + own, floor))
+            total = load(tile, row * tile.shape[1] + column, COLUMNS)
+            for own in range(sources.shape[1]):
+                line = load(table, sources[start + row, own] * table.shape[1] + column, COLUMNS)
+                total = multiply_add(line, weights[start + row, own], total) if len(weights) else total + line
+            store(tile, row * tile.shape[1] + column, maximum(total, floor))
 
 
 @kernel
-def _map_rows(
-    layers: Layers, x: np.ndarray, term: np.ndarray, sources: np.ndarray, first: int, stop: int, out: np.ndarray
-) -> None:
+def _through_layers(
+    layers: Layers, term: Term, start: int, rows: int, tile: np.ndarray, spare: np.ndarray
+) -> np.ndarray:
+    """Returns the one of the two tiles that has the result."""
+    panels, starts, widths, floors = layers
+    for layer in range(len(floors)):
+        adds = layer == 0 and term[0].shape[1] > 0
+        floor = np.float32(-np.inf) if adds else floors[layer]
+        apply_layer(panels[starts[layer] :], widths[layer], widths[layer + 1], floor, rows, tile, spare)
+        tile, spare = spare, tile
+        if adds:
+            _add_term(term, start, rows, floors[0], tile)
+    return tile
+
+
+@kernel
+def _map_rows(layers: Layers, x: np.ndarray, term: Term, first: int, stop: int, out: np.ndarray) -> None:
     tile, spare = _two_tiles(layers)
     for start in range(first, stop, TILE):
         rows = min(TILE, stop - start)
         fill_tile(x, start, rows, tile)
-        for layer in range(len(layers[3])):
-            _apply(layers, layer, rows, tile, spare)
-            tile, spare = spare, tile
-        _add_term(term, sources, start, rows, -np.inf, tile)
+        result = _through_layers(layers, term, start, rows, tile, spare)
         for row in range(rows):
-            copy_row(tile, row * tile.shape[1], out, (start + row) * out.shape[1], out.shape[1])
+            copy_row(result, row * result.shape[1], out, (start + row) * out.shape[1], out.shape[1])
 
 
 @kernel
 def _pool_edges(
-    layers: Layers, pos: np.ndarray, x: np.ndarray, term: np.ndarray, centers: np.ndarray,
-    sources: np.ndarray, targets: np.ndarray, out: np.ndarray,
+    layers: Layers, pos: np.ndarray, x: np.ndarray, term: Term, centers: np.ndarray,
+    targets: np.ndarray, first: int, stop: int, out: np.ndarray,
 ) -> None:  # fmt: skip
     tile, spare = _two_tiles(layers)
-    stride = tile.shape[1]
-    for start in range(0, len(sources), TILE):
-        rows = min(TILE, len(sources) - start)
+    stride, sources = tile.shape[1], term[1]
+    for start in range(first, stop, TILE):
+        rows = min(TILE, stop - start)
         for row in range(rows):
-            point, center = sources[start + row], targets[start + row]
+            point, center = sources[start + row, 0], targets[start + row]
             for axis in range(3):
                 store(tile, row * stride + axis, load(pos, 3 * point + axis, 1) - load(centers, 3 * center + axis, 1))
             copy_row(x, point * x.shape[1], tile, row * stride + 3, x.shape[1])
-        for layer in range(len(layers[3])):
-            _apply(layers, layer, rows, tile, spare)
-            tile, spare = spare, tile
-            if layer == 0:
-                _add_term(term, sources, start, rows, 0.0, tile)
+        result = _through_layers(layers, term, start, rows, tile, spare)
         for row in range(rows):
             for column in range(0, out.shape[1], COLUMNS):
                 at = targets[start + row] * out.shape[1] + column
-                store(out, at, maximum(load(tile, row * stride + column, COLUMNS), load(out, at, COLUMNS)))
+                store(out, at, maximum(load(result, row * stride + column, COLUMNS), load(out, at, COLUMNS)))
 
 
 @threaded
-def map_rows(
-    layers: Layers, x: np.ndarray, term: np.ndarray, sources: np.ndarray, cuts: np.ndarray, out: np.ndarray
-) -> None:
-    """``out = layers(x) + term[sources]``, where ``term`` has a multiple of ``COLUMNS`` columns, or none.
-
-    Each stretch of rows between two ``cuts`` is one thread's.
-    """
+def map_rows(layers: Layers, x: np.ndarray, term: Term, cuts: np.ndarray, out: np.ndarray) -> None:
+    """``out = layers(x)``. Each stretch of rows between two ``cuts`` is one thread's."""
     for task in prange(len(cuts) - 1):
-        _map_rows(layers, x, term, sources, cuts[task], cuts[task + 1], out)
+        _map_rows(layers, x, term, cuts[task], cuts[task + 1], out)
 
 
 @threaded
 def pool_edges(
-    layers: Layers, pos: np.ndarray, x: np.ndarray, term: np.ndarray, centers: np.ndarray,
-    sources: np.ndarray, targets: np.ndarray, cuts: np.ndarray, out: np.ndarray,
+    layers: Layers, pos: np.ndarray, x: np.ndarray, term: Term, centers: np.ndarray,
+    targets: np.ndarray, cuts: np.ndarray, out: np.ndarray,
 ) -> None:  # fmt: skip
-    """Raise ``out[i]`` to ``layers([pos[j] - centers[i], x[j]])`` for each edge from j to i.
+    """Raise ``out[i]`` to ``layers([pos[j] - centers[i], x[j]])`` for each edge from j, the term's source, to i.
 
-    Where ``term`` has columns, ``term[j]`` is added to the first layer's output and a ReLU follows. It and
-    ``out`` are a multiple of ``COLUMNS`` wide. The ``cuts`` part the edges so that no two parts share a target.
+    ``out`` is a multiple of ``COLUMNS`` wide. The ``cuts`` part the edges so that no two parts share a target.
     """
     for task in prange(len(cuts) - 1):
-        start, stop = cuts[task], cuts[task + 1]
-        _pool_edges(layers, pos, x, term, centers, sources[start:stop], targets[start:stop], out)
+        _pool_edges(layers, pos, x, term, centers, targets, cuts[task], cuts[task + 1], out)
 
 
 @kernel

@@ -11,7 +11,7 @@ import numpy as np
 from numba import prange
 
 from pgdet.ops.kernels.jit import inlined, kernel, threaded
-from pgdet.ops.kernels.simd import add_product, has, item, load, maximum, splat, store
+from pgdet.ops.kernels.simd import add_product, has, load, maximum, splat, store
 
 # ROWS x COLUMNS sums fill most of the vector registers.
 COLUMNS = 64 if has("avx512f") else 16
@@ -86,15 +86,20 @@ def pack(weight: np.ndarray, scale: np.ndarray, bias: np.ndarray, panels: np.nda
 @kernel
 def _pack_panel(weight: np.ndarray, scale: np.ndarray, bias: np.ndarray, first: int, panels: np.ndarray) -> None:
     used, inputs, pair = min(COLUMNS, len(weight) - first), weight.shape[1], 4 // panels.itemsize
-    at, line = first * _panel_lines(inputs), np.zeros(2 * COLUMNS, np.float32)
-    copy_row(bias, first, line, 0, used)
-    copy_row(line, 0, panels, at, COLUMNS)
-    for depth in range(0, inputs, pair):
-        for own in range(pair):
-            for column in range(used):
-                value = item(weight, (first + column) * inputs + depth + own) if depth + own < inputs else np.float32(0)
-                store(line, column * pair + own, load(scale, first + column, 1) * value)
-        copy_row(line, 0, panels, at + (1 + depth) * COLUMNS, pair * COLUMNS)
+    at, lines = first * _panel_lines(inputs), _panel_lines(inputs)
+    for line in range(0 if used < COLUMNS else max(lines - 2, 0), lines):
+        store(panels, at + line * COLUMNS, splat(0.0, COLUMNS))
+    copy_row(bias, first, panels, at, used)
+    for start in range(0, inputs, 16):  # In such strips, what is read and what is written both stay in cache.
+        for column in range(used):
+            factor, source = load(scale, first + column, 1), (first + column) * inputs
+            for depth in range(start, min(start + 16, inputs)):
+                odd = depth & pair - 1
+                store(
+                    panels,
+                    at + (1 + depth - odd) * COLUMNS + column * pair + odd,
+                    factor * load(weight, source + depth, 1),
+                )
 
 
 @inlined
