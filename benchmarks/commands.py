@@ -31,6 +31,9 @@ def rows(args: argparse.Namespace) -> Iterator[Row]:
             "imports": functools.partial(_python, "-c", "import torch, torch_geometric"),
             "one": functools.partial(_python, *detect, paths[0]),
         }
+        tasks |= {
+            scan.name: functools.partial(_python, "-m", "pgdet", "detect", scan, "--device=cpu") for scan in args.scans
+        }
         tasks["one"]()
         ms = milliseconds(tasks, 3, warm=False)
         longer = {
@@ -45,6 +48,11 @@ def rows(args: argparse.Namespace) -> Iterator[Row]:
     yield {"work": "pgdet --help", "ms": within(ms["help"], HELP_MS)}
     yield {"work": "importing torch and PyG", "ms": f"{ms['imports']:.0f}"}
     yield {"work": "pgdet detect room.ply, beyond that", "ms": within(ms["one"] - ms["imports"], BEYOND_IMPORTS_MS)}
+    for scan in args.scans:
+        yield {
+            "work": f"the same for {scan.name}, bundled",
+            "ms": within(ms[scan.name] - ms["imports"], BEYOND_IMPORTS_MS),
+        }
     yield {"work": "the first run's compilation", "ms": within(ms["first"] - ms["one"], COMPILING_MS)}
     yield {"work": "the model on a scan, from its draw of points to boxes", "ms": f"{own:.1f}"}
     outcome = f"{each:.1f} ({each / own:.2f}x){verdict(each <= TIMES_THE_MODEL * own)}"

@@ -2,6 +2,7 @@
 
 import argparse
 import concurrent.futures
+import ctypes
 import functools
 import multiprocessing
 import subprocess
@@ -46,9 +47,17 @@ def rows(args: argparse.Namespace) -> Iterator[Row]:
 
 
 def _usual_and_tenfold(work: str, args: argparse.Namespace) -> list[tuple[float, float]]:
-    tasks, before = [_task(work, factor, args.data, args.weights) for factor in (1, 10)], megabytes("VmRSS")
+    tasks = [_task(work, factor, args.data, args.weights) for factor in (1, 10)]
+    tasks[0]()  # It loads the kernels.
+    return [(milliseconds({work: task}, 2)[work], _added_megabytes(task)) for task in tasks]
+
+
+def _added_megabytes(task: Callable[[], object]) -> float:
+    ctypes.CDLL("libc.so.6").malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # The peak starts afresh.
-    return [(milliseconds({work: task}, 2)[work], megabytes("VmHWM") - before) for task in tasks]
+    before = megabytes("VmRSS")
+    task()
+    return megabytes("VmHWM") - before
 
 
 def _task(work: str, factor: int, data: Path, weights: Path) -> Callable[[], object]:

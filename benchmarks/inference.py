@@ -15,16 +15,19 @@ from torch_geometric.data import Batch, Data
 
 import pgdet
 from benchmarks.baselines import BEST_PARTS, STOCK, Baseline
-from benchmarks.timing import Row, lead, matrix_rate, milliseconds
+from benchmarks.timing import Row, lead, matrix_rate, milliseconds, verdict
 from benchmarks.work import FILES, examples, sparse_and_dense, untrained
 from pgdet.datasets import Scenes, open_dataset
 from pgdet.inference import Predictor
+from pgdet.inference.assembly import restore
 from pgdet.inference.labelling import BLOCKS_AT_ONCE
-from pgdet.io import read_scan
+from pgdet.io import read_scan, read_weights
 from pgdet.ops import fused
 from pgdet.survey import Tiling, upright
+from pgdet.wiring import Overrides, configured
 
 VOTENET_TIMES_STOCK, VOTENET_TIMES_BEST_PARTS, TIMES_FASTER_BASELINE = 16, 7, 5
+BFLOAT16_COST = 0.5  # mAP
 
 
 def rows(args: argparse.Namespace) -> Iterator[Row]:
@@ -36,7 +39,7 @@ def rows(args: argparse.Namespace) -> Iterator[Row]:
         for label, scene in rooms.items():
             given, task = (_block if name == "labeller" else _room)(pipeline, scene)
             with torch.inference_mode():
-                tasks = {
+                tasks: dict[str, Callable[[], object]] = {
                     "pgdet": task,
                     "network": functools.partial(pipeline.infer, given),
                     "stock": functools.partial(Baseline(pipeline.model, STOCK), given),
@@ -53,6 +56,25 @@ def rows(args: argparse.Namespace) -> Iterator[Row]:
                 "best public parts": lead(ms["best"], ms["pgdet"], own[1]),
                 "of the matrix rate": f"{_operations(tasks['network']) / ms['pgdet'] / 1e6 / rate:.0%}",
             }
+    yield _halved(args, scenes)
+
+
+def _halved(args: argparse.Namespace, scenes: Scenes) -> Row:
+    """VoteNet in bfloat16, and its mAP@0.25 by the published protocol over ten draws of points."""
+    weights, means, tasks = read_weights(args.weights), {}, {}
+    for precision in "float32", "bfloat16":
+        with configured(Overrides(params=[f"Runtime.precision = '{precision}'"]), weights.bindings):
+            pipeline = restore(weights, "evaluation")
+        means[precision] = 100 * np.mean([pipeline.evaluate(scenes, seed).mean_ap[0] for seed in range(10)])
+        tasks[precision] = _room(pipeline, sparse_and_dense(scenes)["dense"])[1]
+    ms, (full, half) = milliseconds(tasks, args.rounds), means.values()
+    outcome = f"{half:.2f} against {full:.2f}{verdict(abs(half - full) <= BFLOAT16_COST)}"
+    return {
+        "model": "VoteNet, bfloat16",
+        "scan": "dense",
+        "ms": f"{ms['bfloat16']:.1f} against {ms['float32']:.1f}",
+        "mAP": outcome,
+    }
 
 
 @torch.no_grad()

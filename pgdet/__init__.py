@@ -5,6 +5,7 @@ Everything is imported on first use, so that ``pgdet --help`` does not wait for 
 
 import importlib
 import importlib.util
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pgdet.errors import InputError
@@ -13,7 +14,9 @@ if TYPE_CHECKING:
     from pgdet.inference import load
 
 __version__ = "0.2.0"
-__all__ = ["InputError", "load"]
+__all__ = ["BUNDLED_WEIGHTS", "InputError", "load"]
+
+BUNDLED_WEIGHTS = Path(__file__).with_name("bundled.safetensors")
 
 
 def __getattr__(name: str) -> Any:

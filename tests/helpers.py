@@ -1,5 +1,7 @@
 """Small models, scenes and files that several tests need."""
 
+from pathlib import Path
+
 import numpy as np
 import torch
 from torch_geometric.data import Batch
@@ -8,6 +10,8 @@ from pgdet.datasets import GeneratedRooms
 from pgdet.inference import assembly
 from pgdet.wiring import Overrides, configured
 
+# The weights that came with 0.1.0, which find nearly all in a generated room. They also keep their format tested.
+STARTER_WEIGHTS = Path(__file__).parent / "weights/format-1.safetensors"
 SMALL = ["models/votenet_small.gin", "data/rooms.gin"]
 # On the surface-biased model: the GCE backbone with foreground-biased sampling, rays and all three contexts.
 MIX = ["PointNet2.multiplier = 3", "Level.context = @GroupContextualEncoding"]

@@ -5,11 +5,12 @@ and its turn about +z, counter-clockwise, in radians.
 """
 
 from pgdet.boxes.containment import holds_points, points_in_boxes
-from pgdet.boxes.geometry import corners, hulls, turn, wrap_angle
+from pgdet.boxes.geometry import Found, corners, hulls, turn, wrap_angle
 from pgdet.boxes.overlap import aligned_iou, iou
 from pgdet.boxes.suppression import nms
 
 __all__ = [
+    "Found",
     "aligned_iou",
     "corners",
     "holds_points",

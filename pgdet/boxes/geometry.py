@@ -1,6 +1,7 @@
 """Corners, hulls and turns."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,6 +12,14 @@ from pgdet.errors import InputError
 
 # The bottom face counter-clockwise, then the top face above it.
 _UNIT_CORNERS = [(x, y, z) for z in (-0.5, 0.5) for x, y in ((-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5))]
+
+
+class Found(NamedTuple):
+    """Detections."""
+
+    boxes: Tensor  # (K, 7)
+    scores: Tensor  # (K,)
+    labels: Tensor  # (K,)
 
 
 def as_boxes(boxes: Tensor | ArrayLike) -> Tensor:

@@ -22,17 +22,28 @@ def build_parser() -> argparse.ArgumentParser:
         child.add_argument("--traceback", action="store_true", help="show where an error arose")
         return child.add_argument
 
-    add = command("demo", "demo", "detect in a generated room, and compare with the truth", _gin, _device)
+    add = command("demo", "demo", "detect in a simulated scan, and compare with the truth", _view, _gin, _device)
     add("--room", type=_count(0), default=0, metavar="N", help="which room (default: 0)")
 
-    add = command("detect", "detect", "find the objects in scans", _scans, _weights, _gin, _seed, _device)
+    add = command(
+        "detect", "detect", "find the objects in scans", _scans, _weights, _min_score, _view, _gin, _seed, _device
+    )
     add("--out", type=Path, metavar="FILE.json|DIR", help="write JSON there; several scans need a folder")
     add("--format", choices=("pgdet", "labelcloud"), default="pgdet", help="of that JSON (default: pgdet)")
-    add("--min-score", type=_share, default=0.3, metavar="S", help="leave out weaker detections (default: 0.3)")
 
-    add = command("label", "label", "give each point of a scan a class and its colour", _scans, _gin, _seed, _device)
-    add("--weights", type=Path, required=True, metavar="W", help="a labeller's weights file")
+    add = command(
+        "label", "label", "give each point of a scan a class and its colour", _scans, _view, _gin, _seed, _device
+    )
+    add("--weights", type=_weights_file, required=True, metavar="W", help="a labeller's weights file")
     add("--out", type=Path, required=True, metavar="FILE.ply|DIR", help="several scans need a folder")
+
+    shared = _data("all", required=False), _weights, _min_score, _gin, _seed, _device
+    add = command("view", "view", "draw a scan with its objects, or a data set's scene with its labels", *shared)
+    add("scan", nargs="?", type=Path, metavar="SCAN")
+    add("--out", type=_picture, required=True, metavar="FILE.html|.png|.ply", help="a page, an image or a cloud")
+    add("--scene", metavar="NAME|N", help="of --data (default: the first). It gets detections only with --weights")
+    add("--point-labels", action="store_true", help="show the scene's point labels, not its boxes")
+    add("--layers", action="store_true", help="add the detector's seeds, votes and rays")
 
     add = command("prepare", "prepare", "convert ScanNet or SUN RGB-D as downloaded", _labels)
     add("--data", type=Path, required=True, metavar="DIR", help="the download's folder")
@@ -42,7 +53,9 @@ def build_parser() -> argparse.ArgumentParser:
 
     command("check", "check", "summarise labelled data, and name what is wrong with it", _data("all"), _gin)
 
-    add = command("train", "train", "train a model from gin files", _data(None), _gin, _training, _device)
+    add = command(
+        "train", "train", "train a model from gin files", _data(None, required=False), _gin, _training, _device
+    )
     add("--out", type=Path, required=True, metavar="RUN", help="a new folder for weights and logs")
     add("--seed", type=_count(0), metavar="N", help="one seed always gives one result (default: 0)")
     add("--resume", action="store_true", help="go on with the run in --out if there is one; it has the other settings")
@@ -87,6 +100,14 @@ def _frame(add: Callable[..., Any]) -> None:
     add("--unit", help="the scans' unit: m, cm, mm, ft or in (default: inferred)")
 
 
+def _min_score(add: Callable[..., Any]) -> None:
+    add("--min-score", type=_share, default=0.3, metavar="S", help="leave out weaker detections (default: 0.3)")
+
+
+def _view(add: Callable[..., Any]) -> None:
+    add("--view", type=_picture, metavar="FILE.html|.png|.ply", help="also draw the result there")
+
+
 def _labels(add: Callable[..., Any]) -> None:
     add("--labels", choices=("v1", "v2"), help="SUN RGB-D's label version, where the folder has both")
 
@@ -114,7 +135,7 @@ def _gin(add: Callable[..., Any]) -> None:
 
 
 def _weights(add: Callable[..., Any]) -> None:
-    add("--weights", type=Path, metavar="W", help="a weights file (default: the bundled starter model)")
+    add("--weights", type=_weights_file, metavar="W", help="a weights file (default: bundled)")
 
 
 def _seed(add: Callable[..., Any]) -> None:
@@ -122,7 +143,7 @@ def _seed(add: Callable[..., Any]) -> None:
 
 
 def _training(add: Callable[..., Any]) -> None:
-    add("--weights", type=Path, metavar="W", help="fine-tune from these weights")
+    add("--weights", type=_weights_file, metavar="W", help="fine-tune from this file, or from 'bundled'")
     add("--workers", type=_count(0), metavar="N", help="processes that load data (default: up to 8 for each GPU)")
 
 
@@ -130,15 +151,13 @@ def _device(add: Callable[..., Any]) -> None:
     add("--device", default="auto", help="cpu, cuda, cuda:1 and so on (default: a GPU where there is one)")
 
 
-def _data(split: str | None) -> Callable[[Any], None]:
-    """Without a split, both are left open, since a run that is resumed has them."""
-
+def _data(split: str | None, required: bool = True) -> Callable[[Any], None]:
     def add_data(add: Callable[..., Any]) -> None:
         add(
             "--data",
-            required=split is not None,
+            required=required,
             metavar="DIR",
-            help="a data set's folder, or 'generated' for generated rooms",
+            help="a data set's folder, 'simulated' scans, or plainer 'generated' rooms",
         )
         add(
             "--split",
@@ -161,6 +180,10 @@ def _count(least: int) -> Callable[[str], int]:
     return count
 
 
+def _weights_file(text: str) -> Path:
+    return pgdet.BUNDLED_WEIGHTS if text == "bundled" else Path(text)
+
+
 def _share(text: str) -> float:
     try:
         if 0 <= float(text) <= 1:
@@ -179,3 +202,6 @@ def _file(*suffixes: str) -> Callable[[str], Path]:
         return Path(text)
 
     return file
+
+
+_picture = _file(".html", ".png", ".ply")

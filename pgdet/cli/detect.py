@@ -11,12 +11,13 @@ from pgdet.errors import InputError
 from pgdet.inference import Detections, Predictor
 from pgdet.io.files import write_json
 from pgdet.io.labelcloud import holds_labels, write_labelcloud
+from pgdet.view import Picture
 
 _log = logging.getLogger(__name__)
 
 
 def run(args: argparse.Namespace) -> int:
-    def detect(predictor: Predictor, scan: Path, target: Path | None) -> None:
+    def detect(predictor: Predictor, scan: Path, target: Path | None) -> Picture:
         if target is not None and holds_labels(target):
             raise InputError(f"{target}: holds labels, which may have been corrected. Remove it to detect again")
         found = predictor(scan, args.min_score, args.up, args.unit, args.seed)
@@ -27,6 +28,7 @@ def run(args: argparse.Namespace) -> int:
         _log.info("%s: %d object%s; %s", scan, len(found), "s" * (len(found) != 1), found.frame)
         if target is None and len(found):
             print_table(["object", "score", "centre", "size", "yaw"], detection_rows(found))
+        return found.picture
 
     if args.format != "pgdet" and args.out is None:
         raise InputError(f"--format {args.format} needs --out")

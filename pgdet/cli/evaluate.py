@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import torch
 
+from pgdet import BUNDLED_WEIGHTS
 from pgdet.cli.arguments import data_hints
 from pgdet.cli.tables import print_table
 from pgdet.datasets import Scenes, open_dataset
 from pgdet.distributed import joined, on_first, rank
 from pgdet.errors import InputError
-from pgdet.inference.assembly import STARTER_WEIGHTS, restore
+from pgdet.inference.assembly import restore
 from pgdet.inference.detection import DetectionPipeline
 from pgdet.inference.evaluation import summarise
 from pgdet.inference.pipeline import EVALUATION
@@ -45,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _score_model(args: argparse.Namespace, device: torch.device) -> _Outcome:
-    weights = read_weights(path := args.weights or STARTER_WEIGHTS)
+    weights = read_weights(path := args.weights or BUNDLED_WEIGHTS)
     with configured(Overrides(args.gin_file, args.gin_param), weights.bindings):
         pipeline = restore(weights, EVALUATION)
         scenes = open_dataset(args.data, args.split, **data_hints(args))

@@ -10,6 +10,7 @@ from typing import TypeVar
 from pgdet.cli.entry import report
 from pgdet.errors import InputError
 from pgdet.inference import load
+from pgdet.view import Picture
 
 _Predictor = TypeVar("_Predictor")
 
@@ -18,10 +19,13 @@ def for_each_scan(
     args: argparse.Namespace,
     kind: type[_Predictor],
     suffix: str,
-    process: Callable[[_Predictor, Path, Path | None], None],
+    process: Callable[[_Predictor, Path, Path | None], Picture],
 ) -> int:
-    """Process each scan with its output path. A bad one is reported, and shows in the exit status returned."""
+    """Process each scan with its output path, into a picture. A bad one is reported, and shows in the status."""
     targets = _targets(args.scans, args.out, suffix)
+    if args.view and len(args.scans) > 1:
+        raise InputError("--view draws one scan")
+    _require_apart(args.scans, [path for path in (*targets, args.view) if path])
     predictor = load(args.weights, args.device, args.gin_file, args.gin_param)
     if not isinstance(predictor, kind):
         raise InputError(
@@ -30,7 +34,9 @@ def for_each_scan(
     status = 0
     for scan, target in zip(args.scans, targets, strict=True):
         try:
-            process(predictor, scan, target)
+            picture = process(predictor, scan, target)
+            if args.view:
+                picture.save(args.view)
         except (InputError, OSError) as error:
             if args.traceback:
                 raise
@@ -45,19 +51,21 @@ def _targets(scans: list[Path], out: Path | None, suffix: str) -> list[Path | No
     if out.suffix.lower() == suffix and not out.is_dir():
         if len(scans) > 1:
             raise InputError(f"--out {out}: several scans need a folder")
-        targets = [out]
+        targets: list[Path | None] = [out]
     elif (out.exists() or re.fullmatch(r"\.[a-zA-Z]\w{2,3}", out.suffix)) and not out.is_dir():
         raise InputError(f"--out {out}: must be a {suffix} file or a folder")
     else:
         targets = [out / f"{scan.stem}{suffix}" for scan in scans]
+    return targets
 
-    # Letter case is ignored, as some file systems do.
+
+def _require_apart(scans: list[Path], targets: list[Path]) -> None:
+    """Letter case is ignored, as some file systems do."""
     paths = collections.Counter(str(path.resolve()).casefold() for path in targets)
-    if max(paths.values()) > 1:
+    if max(paths.values(), default=0) > 1:
         raise InputError(
-            f"two scans have one name, so results would overwrite each other in {max(paths, key=paths.__getitem__)}"
+            f"two results have one name, and would overwrite each other in {max(paths, key=paths.__getitem__)}"
         )
     for scan in scans:
         if str(scan.resolve()).casefold() in paths:
-            raise InputError(f"--out {out} would overwrite the scan {scan}")
-    return [*targets]
+            raise InputError(f"a result would overwrite the scan {scan}")

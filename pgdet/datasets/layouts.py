@@ -12,10 +12,11 @@ from pgdet.datasets.raw_scannet import RawScanNet
 from pgdet.datasets.raw_sunrgbd import RawSunRGBD
 from pgdet.datasets.rooms import GeneratedRooms
 from pgdet.datasets.scenes import SPLITS, Scenes
+from pgdet.datasets.simulated import SimulatedScans
 from pgdet.datasets.votenet_exports import ScanNetExport, SunRGBDExport
 from pgdet.errors import InputError, require_choice
 
-GENERATED = "generated"
+GENERATORS: dict[Any, Any] = {"generated": GeneratedRooms, "simulated": SimulatedScans}
 RAW_LAYOUTS: tuple[Any, ...] = RawScanNet, RawSunRGBD
 # An export's folder may also hold the steps that led to it, so the later steps come first.
 _LAYOUTS: tuple[Any, ...] = (
@@ -25,14 +26,14 @@ _LAYOUTS: tuple[Any, ...] = (
 
 
 def open_dataset(data: str | Path, split: str, **hints: Any) -> Scenes:
-    """The ``"train"``, ``"val"`` or ``"all"`` scenes of a folder, or of ``"generated"`` rooms.
+    """The ``"train"``, ``"val"`` or ``"all"`` scenes of a folder, of ``"generated"`` rooms or of ``"simulated"`` scans.
 
     The hints say what some layouts leave open: ``up`` and ``unit`` for your own scans, ``labels`` and ``heading``
     for SUN RGB-D.
     """
     require_choice("the split", split, SPLITS)
-    if data == GENERATED:
-        return GeneratedRooms(split, **given_hints(GeneratedRooms, hints))
+    if generator := GENERATORS.get(data):
+        return generator(split, **given_hints(generator, hints))
     folder = existing_folder(data)
     layout = next((layout for layout in _LAYOUTS if layout.lies_in(folder)), OwnScenes)
     if layout in RAW_LAYOUTS:

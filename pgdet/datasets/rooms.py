@@ -10,7 +10,8 @@ from torch_geometric.data import Data
 from pgdet.boxes import hulls, turn, wrap_angle
 from pgdet.datasets.floor_plan import Piece, furnish
 from pgdet.datasets.furniture import DESIGNS
-from pgdet.datasets.scenes import Scenes, labelled_scene
+from pgdet.datasets.generated import GeneratedScenes
+from pgdet.datasets.scenes import labelled_scene
 from pgdet.errors import require_choice, require_count
 from pgdet.models import ObjectClasses
 from pgdet.wiring import part
@@ -19,16 +20,12 @@ _CLUTTER, _FLOOR, _WALL = -3, -2, -1  # Other surfaces belong to a piece, and ha
 
 
 @part("split")
-class GeneratedRooms(Scenes):
-    """Furnished rooms, each a function of the seed, the split and its number.
+class GeneratedRooms(GeneratedScenes):
+    """Plain furnished rooms.
 
     Args:
-        split: ``"train"`` or ``"val"``. They share no room.
-        train_count: Rooms in the training split.
-        val_count: Rooms in the validation split.
         yawed: Whether rooms and furniture are turned freely. If not, boxes are axis-aligned.
         points: Points drawn on each room's surfaces, before holes are cut.
-        seed: Selects another set of rooms.
     """
 
     classes: ObjectClasses = ObjectClasses.from_table(
@@ -45,21 +42,14 @@ class GeneratedRooms(Scenes):
         points: int = 20000,
         seed: int = 0,
     ) -> None:
-        super().__init__()
-        require_choice("the split of generated rooms", split, ("train", "val"))
-        require_count("GeneratedRooms", train_count=train_count, val_count=val_count, points=points)
+        super().__init__(split, train_count, val_count, seed)
+        require_count("GeneratedRooms", points=points)
         require_choice("GeneratedRooms.yawed", yawed, (True, False))
-        require_count("GeneratedRooms", 0, seed=seed)
-        self.split, self.yawed, self.points, self.seed = split, yawed, points, seed
-        self.names = [f"{split}-{index}" for index in range(train_count if split == "train" else val_count)]
+        self.yawed, self.points = yawed, points
         self.description = f"generated rooms, {split} split of {len(self)}, {'yawed' if yawed else 'axis-aligned'}"
 
-    def fingerprint(self, count: int | None = None) -> str:
-        """The settings fix the rooms, so a few of them show whether the generator has changed."""
-        return super().fingerprint(min(len(self), 4))
-
     def get(self, index: int) -> Data:
-        rng = np.random.default_rng([self.seed, self.split == "val", index])
+        rng = self.generator(index)
         half_size = rng.uniform(1.7, 3.4, size=2)
         pieces = furnish(half_size, self.yawed, rng)
         pos, color, owner = _scan(_surfaces(half_size, pieces, rng), self.points, rng)

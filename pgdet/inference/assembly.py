@@ -1,7 +1,5 @@
 """From gin bindings, or a weights file, to a pipeline."""
 
-from pathlib import Path
-
 import gin
 import torch
 
@@ -14,8 +12,6 @@ from pgdet.inference.runtime import KEY_PREFIX
 from pgdet.io import Weights
 from pgdet.models import ObjectClasses
 from pgdet.wiring import part, recording, unread
-
-STARTER_WEIGHTS = Path(__file__).parents[1] / "starter.safetensors"
 
 _TASKS: dict[str, type[Pipeline]] = {"detection": DetectionPipeline, "labelling": LabellingPipeline}
 

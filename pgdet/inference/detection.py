@@ -7,13 +7,14 @@ from numpy.random import Generator
 from torch import Tensor
 from torch_geometric.data import Data
 
+from pgdet.boxes import Found
 from pgdet.datasets import Scenes
 from pgdet.errors import InputError
 from pgdet.inference.evaluation import box_tally, class_map, score_scenes
 from pgdet.inference.pipeline import Pipeline, Step
 from pgdet.inference.postprocessor import Postprocessor
 from pgdet.metrics import AveragePrecision, Scores
-from pgdet.models import Detector, ObjectClasses
+from pgdet.models import Detector, ObjectClasses, Trace
 from pgdet.models.sampling import require_input_points
 from pgdet.transforms import Augmentation, Preprocessor
 from pgdet.wiring import unread
@@ -44,19 +45,29 @@ class DetectionPipeline(Pipeline):
     def training_steps(self) -> list[Step]:
         return [self.preprocessor.sample, Augmentation(), self.preprocessor.add_features]
 
-    def detect(self, scene: Data, rng: Generator) -> tuple[Tensor, Tensor, Tensor]:
-        """Boxes, scores and labels in one upright scene, best first, on the CPU."""
+    def detect(self, scene: Data, rng: Generator, on_trace: Callable[[Trace, Tensor], None] | None = None) -> Found:
+        """The objects in one upright scene, best first, on the CPU.
+
+        ``on_trace`` gets each stage's result, and the rows of the proposals that were kept.
+        """
         scene = self.preprocessor(scene, rng)
-        proposals = self.infer(Data(pos=scene.pos, x=scene.x))
+        trace = self.run(self.model.trace, Data(pos=scene.pos, x=scene.x))
+        proposals = trace.proposals.cpu()
         rows, labels, scores = self.postprocessor(proposals, scene.pos)
-        return proposals.boxes[rows], scores, labels
+        if on_trace is not None:
+            on_trace(trace, rows)
+        return Found(proposals.boxes[rows], scores, labels)
 
     def evaluate(
-        self, scenes: Scenes, seed: int = 0, doing: str | None = None, on_found: Callable[..., None] | None = None
+        self,
+        scenes: Scenes,
+        seed: int = 0,
+        doing: str | None = None,
+        on_found: Callable[[int, Found], None] | None = None,
     ) -> Scores:
         """Classes are matched by name. One that the model lacks scores 0, and one that the data lacks is ignored.
 
-        ``on_found`` gets each scene's index, boxes, scores and labels.
+        ``on_found`` gets each scene's index and detections.
         """
         classes, names = self.classes_of(scenes), self.model.classes.names
         if (to_data_class := class_map(names, classes.names, scenes.aliases)).max() < 0:
@@ -64,9 +75,9 @@ class DetectionPipeline(Pipeline):
 
         def tally(index: int) -> AveragePrecision:
             scene = scenes[index]
-            boxes, scores, labels = self.detect(scene, np.random.default_rng([seed, index]))
+            boxes, scores, labels = found = self.detect(scene, np.random.default_rng([seed, index]))
             if on_found is not None:
-                on_found(index, boxes, scores, labels)
+                on_found(index, found)
             return box_tally(scene, len(classes), boxes, scores, to_data_class[labels])
 
         return score_scenes(scenes, tally, doing)

@@ -6,7 +6,8 @@ from typing import Any
 
 import torch
 
-from pgdet.inference.assembly import STARTER_WEIGHTS, restore
+from pgdet import BUNDLED_WEIGHTS
+from pgdet.inference.assembly import restore
 from pgdet.inference.detection import DetectionPipeline
 from pgdet.inference.pipeline import DETECTION
 from pgdet.inference.point_predictor import PointPredictor
@@ -27,7 +28,7 @@ def load(
     Loading runs no code from the file and leaves gin's state as it is. ``gin_files`` and ``gin_params``
     override the stored configuration. The ``device`` may also be ``"auto"``: a GPU where there is one.
     """
-    stored = read_weights(STARTER_WEIGHTS if weights is None else weights)
+    stored = read_weights(BUNDLED_WEIGHTS if weights is None else weights)
     with configured(Overrides(gin_files, gin_params), stored.bindings):
         pipeline: Any = restore(stored, DETECTION)
         tiling = Tiling()

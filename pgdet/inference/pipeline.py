@@ -67,11 +67,14 @@ class Pipeline(abc.ABC):
 
     def infer(self, *scenes: Data) -> Any:
         """The model's result for preprocessed scenes. Both are on the CPU."""
+        return self.run(self.model, *scenes).cpu()
+
+    def run(self, method: Callable[[Data], Any], *scenes: Data) -> Any:
         device = self.device
         for step in self.last_steps(device):
             scenes = tuple(map(step, scenes))
         with self.runtime.inferring(device):
-            return self.model(to_device(Batch.from_data_list(scenes) if scenes[1:] else scenes[0], device)).cpu()
+            return method(to_device(Batch.from_data_list(scenes) if scenes[1:] else scenes[0], device))
 
     def load_tensors(self, tensors: Mapping[str, Tensor]) -> None:
         expected = self.model.state_dict()

@@ -9,8 +9,10 @@ from torch import Tensor
 from pgdet import ops
 from pgdet.errors import require_count
 from pgdet.inference.labelling import LabellingPipeline
+from pgdet.inference.pictures import picture_of
 from pgdet.survey import Frame, Scan, Tiling, even_out, upright
 from pgdet.transforms.base import take_points
+from pgdet.view import Picture
 
 _POINTS_IN_TILE = 150_000  # as in a scan of ScanNet
 
@@ -21,6 +23,10 @@ class LabelledCloud:
     labels: Tensor  # (N,) indices into `class_names`; 0 for a point that is NaN or infinite
     class_names: tuple[str, ...]
     frame: Frame
+    picture: Picture = dataclasses.field(repr=False, compare=False)
+
+    def _repr_html_(self) -> str:
+        return self.picture._repr_html_()
 
 
 class PointPredictor:
@@ -44,4 +50,6 @@ class PointPredictor:
         placed, labels = room.place(room.stored), torch.zeros(len(room.stored), dtype=torch.long)
         finite = placed.isfinite().all(1)
         labels[finite] = classes[ops.knn(pos, placed[finite], 1)[0]]
-        return LabelledCloud(room.stored, labels, self.class_names, room.frame)
+        picture = picture_of(room, self.class_names)
+        picture = dataclasses.replace(picture, point_labels=classes[ops.knn(pos, picture.pos, 1)[0]])
+        return LabelledCloud(room.stored, labels, self.class_names, room.frame, picture)

@@ -10,17 +10,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pgdet.boxes import Found
 from pgdet.datasets import Scenes
 from pgdet.distributed import on_each
 from pgdet.errors import InputError
 from pgdet.inference.detection import DetectionPipeline
 from pgdet.inference.evaluation import box_tally, class_map, score_scenes
-from pgdet.inference.predictor import Detections
+from pgdet.inference.predictor import records_of
 from pgdet.io.clouds import READERS
 from pgdet.io.files import read_json, reading, write_json
 from pgdet.io.stored_boxes import class_name, upright_boxes
 from pgdet.metrics import AveragePrecision, Scores
-from pgdet.survey import Frame
 
 _SUFFIX = re.compile(rf"(?i)({'|'.join(map(re.escape, READERS))})(?=$|, tile)")
 _EXPORT_ENDINGS = "", "_vert", "_pc"
@@ -28,18 +28,9 @@ _EXPORT_ENDINGS = "", "_vert", "_pc"
 _log = logging.getLogger(__name__)
 
 
-def save_predictions(
-    folder: Path,
-    scenes: Scenes,
-    class_names: tuple[str, ...],
-    index: int,
-    boxes: Tensor,
-    scores: Tensor,
-    labels: Tensor,
-) -> None:
-    to_scan = torch.from_numpy(scenes.to_scan(index))
-    found = Detections(boxes.double(), scores, labels, class_names, to_scan, Frame("z", "m"))
-    write_json(folder / f"{_stem(scenes, index)}.json", {"scan": scenes.names[index], "detections": found.records()})
+def save_predictions(folder: Path, scenes: Scenes, class_names: tuple[str, ...], index: int, found: Found) -> None:
+    records = records_of(found, class_names, torch.from_numpy(scenes.to_scan(index)))
+    write_json(folder / f"{_stem(scenes, index)}.json", {"scan": scenes.names[index], "detections": records})
 
 
 def score_predictions(folder: Path, scenes: Scenes) -> Scores:

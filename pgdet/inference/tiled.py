@@ -1,30 +1,26 @@
 """Detecting in a storey of any size, tile by tile."""
 
-from typing import NamedTuple
+import functools
 
 import numpy as np
 import torch
 from numpy.random import Generator
-from torch import Tensor
 
-from pgdet.boxes import nms, turn
+from pgdet.boxes import Found, nms, turn
 from pgdet.inference.detection import DetectionPipeline
+from pgdet.inference.evidence import Evidence
 from pgdet.survey import Room, Tile, Tiling, even_out
 from pgdet.transforms.base import take_points
 
 _SLACK = 0.3  # metres. Two tiles may each put an object on the other's side of their border.
 
 
-class Found(NamedTuple):
-    boxes: Tensor
-    scores: Tensor
-    labels: Tensor
-
-
-def detect_in_tiles(pipeline: DetectionPipeline, tiling: Tiling, room: Room, min_score: float, rng: Generator) -> Found:
+def detect_in_tiles(
+    pipeline: DetectionPipeline, tiling: Tiling, room: Room, min_score: float, rng: Generator, evidence: Evidence | None
+) -> Found:
     """Best first, in the frame of the room's scene."""
     tiles = tiling(room)
-    parts = [_detect(pipeline, room, tile, min_score, rng) for tile in tiles]
+    parts = [_detect(pipeline, room, tile, min_score, rng, evidence) for tile in tiles]
     if len(tiles) == 1:
         return parts[0]
 
@@ -41,12 +37,14 @@ def detect_in_tiles(pipeline: DetectionPipeline, tiling: Tiling, room: Room, min
     return Found(boxes[order], scores[order], labels[order])
 
 
-def _detect(pipeline: DetectionPipeline, room: Room, tile: Tile, min_score: float, rng: Generator) -> Found:
+def _detect(
+    pipeline: DetectionPipeline, room: Room, tile: Tile, min_score: float, rng: Generator, evidence: Evidence | None
+) -> Found:
     scene = even_out(take_points(room.scene, tile.rows), pipeline.preprocessor.points, rng)
     yaw = 0.0 if pipeline.model.head.predicts_yaw else tile.wall_yaw
     if yaw:
         scene.pos = turn(scene.pos, torch.tensor(-yaw))
-    boxes, scores, labels = pipeline.detect(scene, rng)
+    boxes, scores, labels = pipeline.detect(scene, rng, functools.partial(evidence.add, yaw=yaw) if evidence else None)
     boxes = boxes.double()
     boxes[:, :3] = turn(boxes[:, :3], boxes.new_tensor(yaw))
     boxes[:, 6] += yaw

@@ -14,7 +14,7 @@ from pgdet.models.detector import Stage
 from pgdet.models.losses import Losses, collect_losses, mean_loss
 from pgdet.models.records import Points, Truth
 from pgdet.nn import SharedMLP
-from pgdet.nn.mlp import may_be_folded
+from pgdet.nn.mlp import is_plain, may_be_folded
 from pgdet.ops import fused
 from pgdet.wiring import part
 
@@ -81,7 +81,7 @@ class Labeller(torch.nn.Module):
         return own | collect_losses([(self.backbone, features)], Truth.of(scenes))
 
     def _logits(self, seeds: Points) -> Tensor:
-        if not self.dropout.training and not self.output._forward_hooks and may_be_folded(self.mlp, seeds.x):
+        if not self.dropout.training and is_plain(self.output) and may_be_folded(self.mlp, seeds.x):
             return fused.map_points(
                 [*self.mlp.folded(), fused.Affine.plain(self.output.weight, self.output.bias)], seeds.x
             )

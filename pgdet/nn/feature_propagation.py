@@ -63,9 +63,7 @@ class FeaturePropagation(MessagePassing):
         nearness = 1 / (offsets.norm(dim=1) + 1e-8 if self.power == 1 else offsets.square().sum(1).clamp(min=1e-10))
         weight = (nearness / scatter(nearness, target, dim_size=len(targets))[target]).to(x.dtype)
         skip = x.new_empty(len(targets), 0) if skip is None else skip
-        fits = len(source) == 3 * len(targets) == 3 * len(skip) > 0 and len(x) == len(
-            pos
-        )  # The kernel checks no index.
+        fits = len(source) == 3 * len(targets) == 3 * len(skip) > 0 and len(x) == len(pos)
         if fits and may_be_folded(self.mlp, x, skip):
             return fused.interpolate_points(self.mlp.folded(), x, source.view(-1, 3), weight.view(-1, 3), skip)
         size = len(pos), len(targets)

@@ -31,6 +31,10 @@ class Block(torch.nn.Module):
         """All that follows the linear map."""
         return self.norm(x, repeats).relu_()
 
+    def is_plain(self) -> bool:
+        parts = is_plain(self, Block) and is_plain(self.linear) and is_plain(self.norm, WeightedBatchNorm)
+        return parts and self.linear.weight.dtype == torch.float32
+
     def folded(self) -> fused.Affine:
         """The block in evaluation mode, with its norm folded in."""
         norm = self.norm
@@ -76,9 +80,8 @@ class SharedMLP(torch.nn.Module):
             return fused.map_points(self.folded(), x)
         if self.fuses_training(x):
             rows, first = torch.arange(len(x)), next(iter(self)).linear
-            x = self.train_and_pool(
-                linear(x, first.weight, first.bias, compact=True), torch.ones_like(rows), rows, len(x)
-            )
+            hidden = linear(x, first.weight, first.bias, compact=True)
+            x = self.train_and_pool(hidden, torch.ones_like(rows), rows, len(x))
             return x if self.output is None else linear(x, self.output.weight, self.output.bias)
         for block in self:
             x = block(x)
@@ -86,13 +89,12 @@ class SharedMLP(torch.nn.Module):
 
     def fuses_inference(self, *inputs: Tensor) -> bool:
         """Whether :meth:`folded` may stand in for the layers."""
-        frozen = not torch.is_grad_enabled() and not any(block.norm.training for block in self)
-        return frozen and self._can_fuse(inputs)
+        return not torch.is_grad_enabled() and self._can_fuse(inputs) and not any(block.norm.training for block in self)
 
     def fuses_training(self, *inputs: Tensor) -> bool:
         """Whether :meth:`train_and_pool` may stand in for the blocks."""
-        suited = all(block.norm.training and fused_training.takes_width(block.norm.num_features) for block in self)
-        return suited and all(map(len, inputs)) and self._can_fuse(inputs)
+        suited = (block.norm.training and fused_training.takes_width(block.norm.num_features) for block in self)
+        return self._can_fuse(inputs) and all(map(len, inputs)) and all(suited)
 
     def folded(self) -> list[fused.Affine]:
         """The layers in evaluation mode, for :mod:`pgdet.ops.fused`."""
@@ -115,21 +117,15 @@ class SharedMLP(torch.nn.Module):
         return out
 
     def _can_fuse(self, inputs: tuple[Tensor, ...]) -> bool:
-        for block in self:
-            if type(block.linear) is not torch.nn.Linear or type(block.norm) is not WeightedBatchNorm:
-                return False  # The user has swapped a layer.
-            parts = block, block.linear, block.norm, self.output or block
-            if any(part._forward_hooks or part._forward_pre_hooks or part._backward_hooks for part in parts):
-                return False
-        plain_output = self.output is None or type(self.output) is torch.nn.Linear
-        return (
-            plain_output
-            and block.linear.weight.dtype == torch.float32
-            and fused.applies_to(*inputs, block.linear.weight)
-        )
+        plain = all(block.is_plain() for block in self) and (self.output is None or is_plain(self.output))
+        return plain and fused.applies_to(*inputs)
+
+
+def is_plain(module: torch.nn.Module, kind: type = torch.nn.Linear) -> bool:
+    """Whether it may be passed by: the user has neither swapped it nor hooked into it."""
+    return type(module) is kind and not (module._forward_hooks or module._forward_pre_hooks or module._backward_hooks)
 
 
 def may_be_folded(mlp: torch.nn.Module, *inputs: Tensor) -> bool:
     """Whether an owner may run the MLP's folded layers within a kernel of its own, and never call it."""
-    hooked = mlp._forward_hooks or mlp._forward_pre_hooks
-    return type(mlp) is SharedMLP and not hooked and mlp.fuses_inference(*inputs)
+    return is_plain(mlp, SharedMLP) and mlp.fuses_inference(*inputs)  # type: ignore[operator]

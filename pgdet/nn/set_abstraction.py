@@ -9,7 +9,7 @@ from torch_geometric import EdgeIndex
 from torch_geometric.nn import MessagePassing
 
 from pgdet import ops
-from pgdet.errors import require_choice, require_count, require_positive
+from pgdet.errors import InputError, require_choice, require_count, require_positive
 from pgdet.nn.mlp import SharedMLP
 from pgdet.ops import fused
 from pgdet.ops.fused_linear import linear
@@ -71,22 +71,34 @@ class SetAbstraction(MessagePassing):
         edge_index: Tensor | None = None,
     ) -> Tensor:
         x = pos.new_empty(len(pos), 0) if x is None else x
+        if x.shape != (len(pos), self.in_channels) or pos.shape[1:] != (3,) or centers.shape[1:] != (3,):
+            shapes = ", ".join(str(tuple(each.shape)) for each in (x, pos, centers))
+            raise InputError(
+                f"x, pos and centers must be (N, {self.in_channels} channels), (N, 3) and (M, 3), not {shapes}"
+            )
         if edge_index is None:
             edge_index = ops.ball_query(pos, centers, self.radius, self.limit, batch, center_batch)
         elif edge_index.is_cpu and edge_index.numel():
             require_sorted_edges(edge_index, len(pos), len(centers))
         size = len(pos), len(centers)
-        if edge_index.numel() and (
-            self.mlp.fuses_inference(x, pos, centers) or self.mlp.fuses_training(x, pos, centers)
-        ):
+        if edge_index.numel() and self._fuses(x, pos, centers):
             edge_index = EdgeIndex(edge_index, sparse_size=size, sort_order="col")  # This makes PyG fuse.
         # propagate_type: (x: Tensor, pos: Tensor, centers: Tensor)
         return self.propagate(edge_index, x=x, pos=pos, centers=centers, size=size)
 
+    def _fuses(self, *inputs: Tensor) -> bool:
+        hooked = self._message_forward_hooks or self._message_forward_pre_hooks or self._aggregate_forward_hooks
+        return not hooked and (self.mlp.fuses_inference(*inputs) or self.mlp.fuses_training(*inputs))
+
     def message(self, x: Tensor, pos: Tensor, centers: Tensor, edge_index_j: Tensor, edge_index_i: Tensor) -> Tensor:
-        first, *others = self.mlp
-        repeats = self._slots(edge_index_i, len(centers))
-        hidden = first.activate(self._first_linear(x, pos, centers, edge_index_j, edge_index_i), repeats)
+        (first, *others), repeats = self.mlp, self._slots(edge_index_i, len(centers))
+        offsets = self._offsets(pos, centers, edge_index_j, edge_index_i)
+        if first.is_plain() and self._takes_features_once(x, offsets):
+            on_offsets, on_features = first.linear.weight.split([3, self.in_channels], dim=1)
+            hidden = torch.nn.functional.linear(x, on_features, first.linear.bias).index_select(0, edge_index_j)
+            hidden = first.activate(hidden.addmm_(offsets.to(hidden.dtype), on_offsets.T.to(hidden.dtype)), repeats)
+        else:
+            hidden = first(torch.cat([offsets, x.index_select(0, edge_index_j)], dim=1), repeats)
         for block in others:
             hidden = block(hidden, repeats)
         return hidden
@@ -94,28 +106,27 @@ class SetAbstraction(MessagePassing):
     def message_and_aggregate(self, edge_index: EdgeIndex, x: Tensor, pos: Tensor, centers: Tensor) -> Tensor:
         edges = edge_index.as_tensor()
         if self.mlp.fuses_training(x):
-            hidden = self._first_linear(x, pos, centers, edges[0], edges[1], fuse=True)
+            hidden = self._fused_first_linear(x, self._offsets(pos, centers, edges[0], edges[1]), edges[0])
             return self.mlp.train_and_pool(hidden, self._slots(edges[1], len(centers)), edges[1], len(centers))
         first, *others = self.mlp.folded()
         weight = first.weight.copy()
         weight[:, :3] /= self.offset_unit
         return fused.pool_edges([first._replace(weight=weight), *others], x, pos, centers, edges)
 
-    def _first_linear(
-        self, x: Tensor, pos: Tensor, centers: Tensor, point: Tensor, center: Tensor, fuse: bool = False
-    ) -> Tensor:
-        layer = next(iter(self.mlp)).linear
+    def _offsets(self, pos: Tensor, centers: Tensor, point: Tensor, center: Tensor) -> Tensor:
         offsets = (pos.index_select(0, point) - centers.index_select(0, center)) / self.offset_unit
-        offsets = offsets.to(layer.weight.dtype)
-        if len(x) >= len(offsets) or self.in_channels < fused.WIDE_FEATURES:
-            inputs = torch.cat([offsets, x.index_select(0, point)], dim=1)
-            return linear(inputs, layer.weight, layer.bias, compact=True) if fuse else layer(inputs)
-        # The layer is linear in the features, so their part is taken once for each point.
+        return offsets.to(next(self.mlp.parameters()).dtype)
+
+    def _takes_features_once(self, x: Tensor, offsets: Tensor) -> bool:
+        """The first layer is linear in them, so their part can be taken for each point, and not for each edge."""
+        return len(x) < len(offsets) and self.in_channels >= fused.WIDE_FEATURES
+
+    def _fused_first_linear(self, x: Tensor, offsets: Tensor, point: Tensor) -> Tensor:
+        layer = next(iter(self.mlp)).linear
+        if not self._takes_features_once(x, offsets):
+            return linear(torch.cat([offsets, x.index_select(0, point)], dim=1), layer.weight, layer.bias, compact=True)
         on_offsets, on_features = layer.weight.split([3, self.in_channels], dim=1)
-        if fuse:
-            return linear(offsets, on_offsets, None, linear(x, on_features, layer.bias), point, compact=True)
-        hidden = torch.nn.functional.linear(x, on_features, layer.bias).index_select(0, point)
-        return hidden.addmm_(offsets.to(hidden.dtype), on_offsets.T.to(hidden.dtype))
+        return linear(offsets, on_offsets, None, linear(x, on_features, layer.bias), point, compact=True)
 
     def _slots(self, center: Tensor, center_count: int) -> Tensor:
         """How many slots of its padded ball each edge fills."""

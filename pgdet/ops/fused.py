@@ -34,9 +34,13 @@ class Affine(NamedTuple):
 
 
 def applies_to(*tensors: Tensor) -> bool:
-    """Whether the fused kernels may stand in for torch, which they do on the CPU, in float32 or under its autocast."""
-    kinds = (torch.float32, torch.bfloat16) if torch.is_autocast_enabled("cpu") else (torch.float32,)
-    return not torch.compiler.is_compiling() and all(tensor.is_cpu and tensor.dtype in kinds for tensor in tensors)
+    """Whether the fused kernels may stand in for torch, which they do on the CPU, in float32 or bfloat16 autocast."""
+    if torch.compiler.is_compiling() or torch.jit.is_tracing():
+        return False
+    kinds: tuple[torch.dtype, ...] = (torch.float32,)
+    if torch.is_autocast_enabled("cpu"):
+        kinds = (torch.float32, torch.bfloat16) * (torch.get_autocast_dtype("cpu") == torch.bfloat16)
+    return all(tensor.is_cpu and tensor.dtype in kinds and tensor.dim() == 2 for tensor in tensors)
 
 
 def working_type() -> type:
@@ -73,8 +77,6 @@ def pool_edges(layers: Sequence[Affine], x: Tensor, pos: Tensor, centers: Tensor
     The edges are sorted by centre, and every layer has a ReLU.
     """
     _check_inputs(layers, 3 + x.size(1))
-    if len(x) != len(pos):
-        raise ValueError(f"got features for {len(x)} points and positions for {len(pos)}")
     table, (sources, targets) = _NOTHING, as_array(edge_index)
     if x.size(1) >= WIDE_FEATURES:
         (table, layers), x = _taken_once(layers, x, slice(3, None), slice(3)), x[:, :0]
@@ -107,8 +109,11 @@ def _taken_once(layers: Sequence[Affine], x: Tensor, own: slice, rest: slice) ->
 
 
 def _check_inputs(layers: Sequence[Affine], channels: int) -> None:
-    if layers[0].weight.shape[1] != channels:
-        raise ValueError(f"the first layer takes {layers[0].weight.shape[1]} channels, but got {channels}")
+    """The kernels check no index."""
+    for layer in layers:
+        if layer.weight.shape[1] != channels:
+            raise ValueError(f"a layer takes {layer.weight.shape[1]} channels, but got {channels}")
+        channels = len(layer.weight)
 
 
 def _map_rows(layers: Sequence[Affine], x: np.ndarray, width: int, term: mlp.Term = NO_TERM) -> np.ndarray:

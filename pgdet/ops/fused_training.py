@@ -37,6 +37,11 @@ def pooled_blocks(
     ``share`` (N,) weighs the rows in the batch statistics and sums to 1. ``group`` (N,) is sorted.
     Returns the (group_count, C') result, and each norm's batch mean and variance as (2, channels).
     """
+    width = z.size(1)
+    for block in blocks:  # The kernels check no index.
+        if (width, len(block.norm_bias)) != ((width, width) if block.weight is None else block.weight.shape[::-1]):
+            raise ValueError(f"a block of {len(block.norm_bias)} channels does not fit the {width} before it")
+        width = len(block.norm_bias)
     out, *statistics = _PooledBlocks.apply(z, share, group, group_count, *(part for block in blocks for part in block))
     return out, statistics
 
@@ -98,13 +103,11 @@ class _PooledBlocks(torch.autograd.Function):
             terms[OFFSET] = -terms[SCALE] * total - mean * terms[SLOPE]
             results[:0] = [norm_weight_gradient, total, None]
 
-            own, out = (
-                (gradient, zs[block], terms, shares),
-                aligned_empty(*zs[max(block - 1, 0)].shape, dtype=zs[0].dtype),
-            )
+            own = gradient, zs[block], terms, shares
+            out = aligned_empty(*zs[max(block - 1, 0)].shape, dtype=zs[0].dtype)
             if block == 0:
                 kernels.backward_first(*own, cuts, out)
-                results[:0] = [None] * 5
+                results[:0] = [None] * 5  # for the shares, groups and their count, and this block's weight and bias
                 continue
             outputs, inputs = weights[block - 1].shape
             by_thread = np.zeros((len(cuts) - 1, -(-outputs // ROWS) * ROWS, padded(inputs)), np.float32)

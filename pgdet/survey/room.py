@@ -42,6 +42,13 @@ class Room:
     frame: Frame
     patches: Patches  # in the frame of `scene`
     stored: Tensor  # (N, 3) all its points as given
+    name: str
+
+    @property
+    def scene_to_scan(self) -> Tensor:
+        matrix = self.to_scan.clone()
+        matrix[:3, 3] += matrix[:3, :3] @ self.origin
+        return matrix
 
     def place(self, pos: Tensor) -> Tensor:
         """Points of the scan's frame in that of ``scene``."""
@@ -96,7 +103,7 @@ def _room(given: Data, up: str | None, unit: str | None, named: str) -> Room:
     placed = _placed(torch.from_numpy(patches.pos), to_scan, origin).numpy()
     patches = dataclasses.replace(patches, pos=placed, normals=patches.normals @ frame.axes)
     _require_size(*np.ptp(_bounds(patches, _placed(torch.from_numpy(some), to_scan, origin).numpy()), axis=0))
-    return Room(scene, origin, to_scan, frame, patches, given.pos)
+    return Room(scene, origin, to_scan, frame, patches, given.pos, Path(named.removesuffix(": ")).name or "A scan")
 
 
 def _bounds(patches: Patches, some: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 import pgdet
-from pgdet.datasets import GENERATED
+from pgdet.datasets import GENERATORS
 from pgdet.distributed import world_size
 from pgdet.errors import InputError
 from pgdet.inference.runtime import KEY_PREFIX
@@ -55,7 +55,7 @@ class RunRecord:
         }
         return cls(
             job.seed,
-            job.data if job.data == GENERATED else str(Path(job.data).resolve()),
+            job.data if job.data in GENERATORS else str(Path(job.data).resolve()),
             job.split,
             {name: value for name, value in job.hints.items() if value is not None},
             setup.examples.scenes.description,

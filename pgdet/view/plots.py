@@ -21,7 +21,7 @@ def plot_precision_recall(path: Path, runs: Sequence[Scores], names: Sequence[st
     labels = np.flatnonzero(runs[0].counts).tolist()
     columns, rows = min(len(labels), _COLUMNS), math.ceil(len(labels) / _COLUMNS)
     precision, ap = (np.mean([getattr(run, name) for run in runs], axis=0) for name in ("precision", "ap"))
-    with _figure(path, 2.8 * columns + 0.4, 2.6 * rows + 0.4) as figure:
+    with saved_figure(path, 2.8 * columns + 0.4, 2.6 * rows + 0.4) as figure:
         for place, label in enumerate(labels, 1):
             axes = figure.add_subplot(rows, columns, place, xlim=(0, 1), ylim=(0, 1.03))
             axes.set_title(f"{names[label]} ({runs[0].counts[label]})")
@@ -36,7 +36,7 @@ def plot_precision_recall(path: Path, runs: Sequence[Scores], names: Sequence[st
 def plot_runs(path: Path, figures: Mapping[str, Mapping[str, Sequence[float]]]) -> None:
     """A panel for each figure, and in it each variant's runs and their mean."""
     variants = list(next(iter(figures.values())))
-    with _figure(path, 2 + 4 * len(figures), 1.2 + 0.45 * len(variants)) as figure:
+    with saved_figure(path, 2 + 4 * len(figures), 1.2 + 0.45 * len(variants)) as figure:
         panels = figure.subplots(1, len(figures), sharey=True, squeeze=False)[0]
         for axes, (name, runs) in zip(panels, figures.items(), strict=True):
             for row, values in enumerate(runs.values()):
@@ -48,7 +48,7 @@ def plot_runs(path: Path, figures: Mapping[str, Mapping[str, Sequence[float]]]) 
 
 
 @contextlib.contextmanager
-def _figure(path: Path, width: float, height: float) -> Iterator[Figure]:
+def saved_figure(path: Path, width: float, height: float) -> Iterator[Figure]:
     with rc_context({"text.parse_math": False}):  # Names stay text.
         yield (figure := Figure((width, height), layout="constrained"))
         figure.savefig(content := io.BytesIO(), format=path.suffix[1:].lower(), dpi=120)

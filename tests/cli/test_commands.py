@@ -11,8 +11,7 @@ import torch
 import pgdet
 from pgdet.cli import main
 from pgdet.datasets import GeneratedRooms
-from pgdet.inference.assembly import STARTER_WEIGHTS
-from tests.helpers import ply_bytes
+from tests.helpers import STARTER_WEIGHTS, ply_bytes
 
 
 @pytest.fixture
@@ -26,9 +25,9 @@ def test_demo_finds_most_of_the_room(run):
     assert found >= 0.8 * present > 0
 
 
-def test_the_starter_weights_score_on_unseen_yawed_rooms(run, tmp_path):
-    run("evaluate", "--data", "generated", "--out", tmp_path / "scores.json")
-    assert json.loads((tmp_path / "scores.json").read_text())["mAP@0.25"] >= 60
+def test_weights_of_the_first_release_score_as_they_did(run, tmp_path):
+    run("evaluate", "--data", "generated", "--weights", STARTER_WEIGHTS, "--out", tmp_path / "scores.json")
+    assert json.loads((tmp_path / "scores.json").read_text())["mAP@0.25"] == pytest.approx(97.4, abs=1)
 
 
 def test_detect_writes_what_python_returns(run, scan, tmp_path):

@@ -5,7 +5,9 @@ import pytest
 from PIL import Image
 
 from tests.datasets.test_own import write_project, y_up_in_mm_far_away
+from tests.helpers import STARTER_WEIGHTS
 
+MODEL = "--weights", STARTER_WEIGHTS
 ROOMS = "--data", "generated", "--gin_param", "GeneratedRooms.val_count = 6"
 
 
@@ -16,7 +18,7 @@ def scores(run, folder, *args):
 
 def test_saved_predictions_score_as_the_model_did(run, refused, tmp_path):
     saved = tmp_path / "saved"
-    direct = scores(run, tmp_path, *ROOMS, "--save-predictions", saved, "--plot", tmp_path / "curves.png")
+    direct = scores(run, tmp_path, *ROOMS, *MODEL, "--save-predictions", saved, "--plot", tmp_path / "curves.png")
     assert scores(run, tmp_path, *ROOMS, "--predictions", saved)["classes"] == direct["classes"]
     assert np.array(Image.open(tmp_path / "curves.png")).std() > 10
 
@@ -29,10 +31,10 @@ def test_saved_predictions_score_as_the_model_did(run, refused, tmp_path):
 
 def test_detections_on_own_scans_are_scored_in_the_scans_frames(run, tmp_path):
     write_project(project := tmp_path / "project", store=y_up_in_mm_far_away, scale=1000)
-    run("detect", *project.glob("pointclouds/*"), "--out", tmp_path / "found")
+    run("detect", *MODEL, *project.glob("pointclouds/*"), "--out", tmp_path / "found")
     data = "--data", project, "--split", "all"
     assert scores(run, tmp_path, *data, "--predictions", tmp_path / "found")["mAP@0.25"] > 70
-    direct = scores(run, tmp_path, *data, "--save-predictions", tmp_path / "saved")
+    direct = scores(run, tmp_path, *data, *MODEL, "--save-predictions", tmp_path / "saved")
     assert scores(run, tmp_path, *data, "--predictions", tmp_path / "saved")["mAP@0.5"] == pytest.approx(
         direct["mAP@0.5"]
     )

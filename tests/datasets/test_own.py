@@ -11,7 +11,7 @@ from pgdet import InputError
 from pgdet.boxes import corners, iou
 from pgdet.datasets import GeneratedRooms, open_dataset
 from pgdet.datasets.own.splitting import split_scans
-from tests.helpers import flags, ply_bytes
+from tests.helpers import STARTER_WEIGHTS, flags, ply_bytes
 
 ROOMS = list(GeneratedRooms("val", val_count=6, yawed=False))
 NAMES = GeneratedRooms.classes.names
@@ -94,8 +94,8 @@ def test_splits(tmp_path):
 def test_detections_come_back_as_labels(tmp_path, run, refused, store):
     room = GeneratedRooms("val")[1]
     (scan := tmp_path / "room.ply").write_bytes(ply_bytes(store(room.pos), kind="double"))
-    run("detect", scan, "--format", "labelcloud", "--out", tmp_path / "labels")
-    found, (scene,) = pgdet.load()(scan), open_dataset(tmp_path, "all")
+    run("detect", scan, "--weights", STARTER_WEIGHTS, "--format", "labelcloud", "--out", tmp_path / "labels")
+    found, (scene,) = pgdet.load(STARTER_WEIGHTS)(scan), open_dataset(tmp_path, "all")
     assert len(scene.boxes) == len(found) > 5
     distances = [torch.pdist(corners(boxes.double()).flatten(0, 1)) for boxes in (scene.boxes, found.boxes)]
     torch.testing.assert_close(*distances, atol=1e-4, rtol=0)

@@ -6,8 +6,7 @@ import torch
 
 import pgdet
 from pgdet.datasets import GeneratedRooms
-from pgdet.inference.assembly import STARTER_WEIGHTS
-from tests.helpers import flags
+from tests.helpers import STARTER_WEIGHTS, flags
 from tests.training.runs import QUICK
 
 ROOM = GeneratedRooms("val")[0].pos
@@ -24,9 +23,9 @@ def assert_same_objects(ours, theirs, tolerance):
     [("precompute = None", 0.01), ("precompute = False", 0.01), ("precision = 'bfloat16'", 0.5)],
 )
 def test_detections_are_the_cpus(setting, tolerance):
-    predictor = pgdet.load(device="cuda", gin_params=[f"Runtime.{setting}"])
+    predictor = pgdet.load(STARTER_WEIGHTS, "cuda", gin_params=[f"Runtime.{setting}"])
     assert next(predictor.model.parameters()).is_cuda
-    assert_same_objects(predictor(ROOM), pgdet.load()(ROOM), tolerance)
+    assert_same_objects(predictor(ROOM), pgdet.load(STARTER_WEIGHTS)(ROOM), tolerance)
 
 
 def test_commands_take_the_device(run, tmp_path):
@@ -34,7 +33,7 @@ def test_commands_take_the_device(run, tmp_path):
     assert "Found" in run("demo", "--device=cuda").out
     run("detect", tmp_path / "room.npy", "--device=cuda", "--out", tmp_path / "room.json")
     assert len(json.loads((tmp_path / "room.json").read_text())["detections"]) == len(pgdet.load()(ROOM))
-    args = "evaluate", "--data=generated", "--gin_param=GeneratedRooms.val_count = 2"
+    args = "evaluate", "--data=generated", f"--weights={STARTER_WEIGHTS}", "--gin_param=GeneratedRooms.val_count = 2"
     assert run(*args, "--device=cuda").out == run(*args, "--device=cpu").out
 
 

@@ -6,12 +6,12 @@ import pgdet
 from pgdet import InputError
 from pgdet.boxes import iou
 from pgdet.datasets import GeneratedRooms
-from tests.helpers import ply_bytes
+from tests.helpers import STARTER_WEIGHTS, ply_bytes
 
 
 @pytest.fixture(scope="module")
 def predictor():
-    return pgdet.load()
+    return pgdet.load(STARTER_WEIGHTS)
 
 
 @pytest.fixture(scope="module")

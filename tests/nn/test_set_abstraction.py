@@ -3,6 +3,7 @@ import copy
 import pytest
 import torch
 
+from pgdet import InputError
 from pgdet.nn import SetAbstraction, VoteClustering
 from tests import oracles
 from tests.helpers import randomize_norms
@@ -118,3 +119,21 @@ def test_vote_clustering_samples_where_it_is_told():
     assert layer(x, votes)[1].tolist() == oracles.fps(votes.numpy(), 10)
     expected = Padded(layer)(x.double(), votes.double(), votes[rows].double(), torch.zeros(99), torch.zeros(10))
     assert_all_close([out], [expected])
+
+
+@pytest.mark.parametrize("training", [True, False])
+@torch.no_grad()
+def test_the_fused_path_passes_by_no_hook_and_no_slip(training):
+    layer, ((x, pos, centers), _) = SetAbstraction(24, [32, 16], 0.3, 8).train(training), scenes(24)
+    for wrong in (x[:-9], pos, centers), (x[..., None], pos, centers), (x, pos[:, :2], centers):
+        with pytest.raises(InputError, match="must be"):
+            layer(*wrong)
+    for hook in layer.mlp.blocks[0].linear.register_forward_hook, layer.register_message_forward_hook:
+        handle = hook(lambda module, inputs, out: 0 * out)
+        assert not layer(x, pos, centers).any()
+        handle.remove()
+    x[0] = torch.nan
+    assert layer(x, pos, pos[:5])[0].isnan().all()
+    layer.mlp.blocks[1].linear = torch.nn.Linear(8, 16)
+    with pytest.raises(ValueError, match="channels"):
+        layer(x, pos, centers)

@@ -7,6 +7,7 @@ from benchmarks.frames import floor_of, floor_score
 from pgdet.boxes import iou, turn
 from pgdet.datasets import GeneratedRooms
 from pgdet.survey import Tiling, upright
+from tests.helpers import STARTER_WEIGHTS
 
 ROOMS = GeneratedRooms("val", val_count=20, yawed=False, points=50_000)
 
@@ -37,7 +38,7 @@ def test_strays_are_in_no_tile():
 
 
 def test_a_floor_is_detected_as_well_as_its_rooms_and_each_object_once(floor):
-    predictor = pgdet.load()
+    predictor = pgdet.load(STARTER_WEIGHTS)
     alone = np.mean([floor_score(predictor(room.pos), room) for room in ROOMS])
     found = predictor(floor.pos)
     assert floor_score(found, floor) > alone - 10

@@ -9,13 +9,12 @@ from PIL import Image
 from scipy.stats import ttest_ind
 
 from pgdet.cli import main
-from pgdet.inference.assembly import STARTER_WEIGHTS
 from pgdet.metrics.spread import difference
 from pgdet.training.ablation import read_experiment
 from pgdet.training.job import Job, Setup
 from pgdet.wiring import Overrides
 from pgdet.wiring.files import SHIPPED
-from tests.helpers import SMALL, flags
+from tests.helpers import SMALL, STARTER_WEIGHTS, flags
 from tests.training.runs import QUICK
 
 EXPERIMENT = """

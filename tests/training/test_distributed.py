@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from tests.helpers import flags
+from tests.helpers import STARTER_WEIGHTS, flags
 from tests.training.in_two_processes import MODELS
 from tests.training.runs import QUICK, command, logged, tensors
 
@@ -52,7 +52,8 @@ def test_two_processes_train_each_model_and_validate_as_one_does(run, tmp_path, 
 
 
 def test_two_processes_evaluate_to_exactly_one_processs_scores(run, tmp_path, one_thread):
-    args = "evaluate", "--data", "generated", *flags((), ["GeneratedRooms.val_count = 9"]), "--repeats", 2, "--out"
+    args = "evaluate", "--data", "generated", *flags((), ["GeneratedRooms.val_count = 9"]), "--repeats", 2
+    args = *args, "--weights", STARTER_WEIGHTS, "--out"
     result = torchrun("pgdet", *args, tmp_path / "two.json")
     assert result.stdout == run(*args, tmp_path / "one.json").out, result.stderr
     assert (tmp_path / "two.json").read_text() == (tmp_path / "one.json").read_text()

@@ -4,11 +4,10 @@ import torch
 
 import pgdet
 from pgdet.datasets import GeneratedRooms
-from pgdet.inference.assembly import STARTER_WEIGHTS
 from pgdet.io import read_weights
 from pgdet.models import ObjectClasses
 from pgdet.training.finetuning import start_from
-from tests.helpers import SMALL, batch_of, build, flags, rooms
+from tests.helpers import SMALL, STARTER_WEIGHTS, batch_of, build, flags, rooms
 from tests.training.runs import QUICK, logged
 
 OLD = GeneratedRooms.classes
@@ -19,7 +18,7 @@ def test_classes_keep_their_outputs_by_name():
     classes = ObjectClasses(
         (*(OLD.names[row] for row in rows), "piano"), (*(OLD.mean_sizes[row] for row in rows), (1, 1, 1))
     )
-    pipeline, starter = build(classes=classes), pgdet.load()
+    pipeline, starter = build(classes=classes), pgdet.load(STARTER_WEIGHTS)
     assert start_from(pipeline.model, STARTER_WEIGHTS, {}) == ["head.mlp.output (for piano)"]
     scenes = batch_of(rooms(pipeline.preprocessor, [4000]))
     with torch.no_grad():
@@ -42,5 +41,5 @@ def test_weights_bring_their_model(run, tmp_path):
     assert "afresh: no layer" in run(*args, "--data", "generated", "--out", tmp_path).err
     assert "CosineDecay" in (tmp_path / "config.gin").read_text()
     assert logged(tmp_path)[-1]["mAP@0.25"] > 50
-    assert read_weights(tmp_path / "weights.safetensors").origin.startswith("fine-tuned from starter.safetensors on")
+    assert read_weights(tmp_path / "weights.safetensors").origin.startswith("fine-tuned from format-1.safetensors on")
     assert json.loads((tmp_path / "run.json").read_text())["start_weights"] == str(STARTER_WEIGHTS)

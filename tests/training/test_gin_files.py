@@ -37,7 +37,10 @@ def completed(name):
 
 def train(run, out, files, params=(), *more):
     points = "Blocks.points = 1100" if "labeller" in files[0] else "Preprocessor.points = 2100"
-    run("train", *flags(files, [*ONE_STEP, points, *params]), "--data", "generated", "--out", out, *more)
+    simulated = re.search("simulated|bundled", str(files))
+    step = [each.replace("GeneratedRooms", "SimulatedScans") for each in ONE_STEP[:-1]] if simulated else ONE_STEP
+    data = "simulated" if simulated else "generated"
+    run("train", *flags(files, [*step, points, *params]), "--data", data, "--out", out, *more)
     tensors = read_weights(out / "weights.safetensors").tensors
     assert {int(tensor) for name, tensor in tensors.items() if name.endswith("num_batches_tracked")} == {1}
     with (out / "metrics.csv").open() as file:

@@ -9,11 +9,10 @@ import torch
 
 import pgdet
 from pgdet import InputError
-from pgdet.inference.assembly import STARTER_WEIGHTS
 from pgdet.io import read_weights, write_weights
 from pgdet.models import Assigner, Clustering
 from pgdet.wiring import Overrides, configured, recording
-from tests.helpers import SMALL, build
+from tests.helpers import SMALL, STARTER_WEIGHTS, build
 
 
 @pytest.fixture
@@ -85,7 +84,7 @@ def test_loading_neither_reads_nor_changes_the_callers_state():
             first, second = pgdet.load(), pgdet.load(gin_params=["Clustering.count = 9"])
             assert (gin.config_str(), gin.operative_config_str()) == before
             assert torch.equal(torch.get_rng_state(), random_state)
-        assert [each.model.clustering.layer.count for each in (first, second)] == [128, 9]
+        assert [each.model.clustering.layer.count for each in (first, second)] == [256, 9]
         assert Clustering(4).layer.count == 3
     finally:
         gin.clear_config()

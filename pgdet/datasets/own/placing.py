@@ -65,7 +65,7 @@ def place(name: str, room: Room, stored: list[StoredBox], class_names: tuple[str
         centers, sizes, yaws = boxes[own].split(3, dim=1)
         turned = torch.cat([turn(centers, yaw), sizes, wrap_angle(yaws + yaw)], dim=1).numpy()
         arrays = turn(part.pos, yaw).numpy(), part.color.numpy() if "color" in part else None, turned, labels[own]
-        to_scan = _scene_to_scan(room)
+        to_scan = room.scene_to_scan.numpy()
         to_scan[:3, :3] = to_scan[:3, :3] @ yawing(tile.wall_yaw)
         placed.scenes.append(KeptScene(name if len(tiles) == 1 else f"{name}, tile {number + 1}", arrays, to_scan))
     for box, row, is_used in zip(sound, rows, used, strict=True):
@@ -78,11 +78,5 @@ def place(name: str, room: Room, stored: list[StoredBox], class_names: tuple[str
 
 def _upright_box(box: StoredBox, room: Room) -> tuple[np.ndarray, float]:
     rotation = box.in_scan(UPRIGHT_AXES[room.frame.up])
-    (row,), (lean,) = upright_boxes(box.center[None], box.size[None], rotation[None], _scene_to_scan(room))
+    (row,), (lean,) = upright_boxes(box.center[None], box.size[None], rotation[None], room.scene_to_scan.numpy())
     return row, lean
-
-
-def _scene_to_scan(room: Room) -> np.ndarray:
-    matrix = room.to_scan.numpy().copy()
-    matrix[:3, 3] += matrix[:3, :3] @ room.origin.numpy()
-    return matrix

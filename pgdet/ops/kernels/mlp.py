@@ -8,7 +8,7 @@ import numpy as np
 from numba import prange
 
 from pgdet.ops.kernels.jit import inlined, kernel, threaded
-from pgdet.ops.kernels.simd import load, maximum, multiply_add, splat, store
+from pgdet.ops.kernels.simd import equal, load, maximum, multiply_add, select, splat, store
 from pgdet.ops.kernels.tiles import (
     COLUMNS,
     TILE,
@@ -93,7 +93,8 @@ def _pool_edges(
         for row in range(rows):
             for column in range(0, out.shape[1], COLUMNS):
                 at = targets[start + row] * out.shape[1] + column
-                store(out, at, maximum(load(result, row * stride + column, COLUMNS), load(out, at, COLUMNS)))
+                own, held = load(result, row * stride + column, COLUMNS), load(out, at, COLUMNS)
+                store(out, at, select(equal(held, held), maximum(own, held), held))  # As in torch, NaN stays.
 
 
 @threaded

@@ -17,8 +17,8 @@ from numba import prange
 from pgdet.ops.kernels.jit import inlined, kernel, threaded
 from pgdet.ops.kernels.simd import equal, less, load, maximum, multiply_add, select, splat, store
 from pgdet.ops.kernels.tiles import TILE, add_outer_products, apply_layer, new_tile
+from pgdet.ops.kernels.tree import LANES
 
-LANES = 16
 SCALE, SHIFT, OFFSET, SLOPE = range(4)
 _NO_FLOOR = np.float32(-np.inf)
 

@@ -82,7 +82,8 @@ def _by_register(builder: Any, name: str, returns: ir.Type, *args: ir.Value) -> 
 
 
 def _flags(builder: Any, mask: ir.Value, vector: Vector) -> ir.Value:
-    return builder.bitcast(builder.trunc(mask, ir.IntType(vector.lanes)), ir.VectorType(ir.IntType(1), vector.lanes))
+    bits = builder.trunc(mask, ir.IntType(vector.lanes)) if vector.lanes < 64 else mask
+    return builder.bitcast(bits, ir.VectorType(ir.IntType(1), vector.lanes))
 
 
 def _lanewise(emit: Callable[..., ir.Value], *operands: types.Type, returns: types.Type | None = None) -> Any:
@@ -188,8 +189,8 @@ def add_product(_: Any, total: Any, left: Any, left_at: Any, right: Any, right_a
         def fetch(kind: Any, array: ir.Value, at: ir.Value, pointee: ir.Type) -> ir.Value:
             return builder.load(_address(context, builder, types.none(kind), (array, at), pointee), align=4)
 
-        factor = _broadcast(context, builder, fetch(left, *args[1:3], ir.FloatType()), types.float32, total)
-        line = fetch(right, *args[3:], total.llvm)
+        factor = _broadcast(context, builder, fetch(left, args[1], args[2], ir.FloatType()), types.float32, total)
+        line = fetch(right, args[3], args[4], total.llvm)
         if right.dtype == types.float32:
             return _call(builder, "llvm.fmuladd", total.llvm, factor, line, args[0])
         pairs = (builder.bitcast(each, _integers(32, total.lanes)) for each in (factor, line))
@@ -253,7 +254,7 @@ def _binary(emit: Callable[..., ir.Value], returns: types.Type | None = None) ->
 def _comparison(symbol: str) -> Any:
     def emit(builder: Any, a: ir.Value, b: ir.Value) -> ir.Value:
         bits = builder.bitcast(builder.fcmp_ordered(symbol, a, b), ir.IntType(a.type.count))
-        return builder.zext(bits, ir.IntType(64))
+        return builder.zext(bits, ir.IntType(64)) if a.type.count < 64 else bits
 
     return _binary(emit, types.int64)
 

@@ -28,7 +28,7 @@ def panel_lines(inputs: int) -> int:
     return 1 + inputs + inputs % 2
 
 
-_panel_lines = inlined(panel_lines)
+_padded, _panel_lines = inlined(padded), inlined(panel_lines)
 
 
 def aligned_empty(*shape: int, dtype: Any = np.float32) -> np.ndarray:
@@ -55,7 +55,7 @@ def new_tile(width: int, like: np.ndarray) -> np.ndarray:
     """Its spare rows are multiplied too, and so must not be denormal. An odd number of cache lines to a row keeps the
     rows out of each other's cache sets."""
     line = 64 // like.itemsize
-    return aligned_rows(TILE, (width + COLUMNS - 1) // COLUMNS * COLUMNS + line | line, like)
+    return aligned_rows(TILE, (_padded(width) + line) | line, like)
 
 
 @inlined

@@ -1,0 +1,66 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+
+from pgdet.boxes import iou
+from pgdet.datasets import SimulatedScans
+from pgdet.datasets.simulated import scanner, surfaces
+from pgdet.datasets.simulated.things import Part
+
+
+@pytest.fixture(scope="module")
+def scans():
+    return list(SimulatedScans("val", val_count=80, points=8000))
+
+
+def table(*parts):
+    return np.array([[*part, 0, 0, 0, 0] for part in parts], float)
+
+
+def test_a_scan_follows_from_its_split_seed_and_number():
+    first, again, *others = (
+        SimulatedScans(split, points=2000, seed=seed)[index].pos[:500]
+        for split, seed, index in [("val", 0, 3), ("val", 0, 3), ("train", 0, 3), ("val", 1, 3), ("val", 0, 4)]
+    )
+    assert torch.equal(first, again) and not any(torch.equal(first, other) for other in others)
+
+
+def test_boxes_enclose_just_what_was_seen_and_points_have_their_class(scans):
+    point_names = [name.replace("other furniture", "garbage bin") for name in SimulatedScans.point_classes.names]
+    for scan in scans[:20]:
+        for row, (box, label) in enumerate(zip(scan.boxes, scan.labels, strict=True)):
+            low, high = scan.pos[scan.instance == row].aminmax(dim=0)
+            torch.testing.assert_close(box, torch.cat([(low + high) / 2, high - low, torch.zeros(1)]))
+            (own,) = scan.point_labels[scan.instance == row].unique()
+            assert point_names[own] == SimulatedScans.classes.names[label]
+
+
+def test_every_class_is_there_at_about_its_published_size(scans):
+    boxes, labels = torch.cat([scan.boxes for scan in scans]), torch.cat([scan.labels for scan in scans])
+    for label, size in enumerate(SimulatedScans.classes.mean_sizes):
+        assert 0.6 < boxes[labels == label, 3:6].mean(0).norm() / math.hypot(*size) < 1.6, label
+
+
+def test_chairs_are_tucked_under_tables_and_some_rooms_have_a_ceiling(scans):
+    chair, table = map(SimulatedScans.classes.names.index, ("chair", "table"))
+    assert sum(bool(iou(s.boxes[s.labels == chair], s.boxes[s.labels == table]).any()) for s in scans) > 10
+    assert 0 < sum(((s.pos[:, 2] > 2.3) & (s.point_labels == 0)).float().mean() > 0.06 for s in scans) < len(scans) / 2
+
+
+@pytest.mark.parametrize(("form", "power"), [({"soft": 1}, (2, 2, 2)), ({"round": 1}, (2, 2, math.inf))])
+def test_a_box_rounds_to_a_sphere_or_a_cylinder(form, power):
+    counts = np.array([[50] * 4 + [0] * 6])
+    draws = np.random.default_rng(0).uniform(-1, 1, (200, 3)).astype(np.float32)
+    points = surfaces.sample(table(Part(-1, 1, -1, 1, -1, 1, **form)), counts, draws)
+    np.testing.assert_allclose((np.abs(points[:, :3]) ** np.array(power)).sum(1), 1, atol=1e-5)
+
+
+def test_a_screen_casts_its_shadow_and_shows_no_back():
+    wall, screen = Part(0, 0, -2, 2, 0, 2), Part(1, 1.1, -0.5, 0.5, 0, 2)
+    camera = np.array([[2.2, 0, 1, -1, 0, -1, 1, 9, 0]], float)
+    pos, part = scanner.scan(table(wall, screen), np.ones(2), camera, 20000, np.random.default_rng(0))
+    sideways = np.abs(pos[part == 0, 1])
+    assert sideways.min() == pytest.approx(1, abs=0.15) and sideways.max() > 1.9  # by similar triangles
+    assert pos[part == 1, 0].min() > 1.05
