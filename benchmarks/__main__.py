@@ -4,12 +4,12 @@ python -m benchmarks --data SCANNET_EXPORT --weights VOTENET.safetensors [--scan
 """
 
 import argparse
-import importlib
+import concurrent.futures
+import multiprocessing
 import sys
 from pathlib import Path
 
-import torch
-
+from benchmarks import section_rows
 from pgdet.cli.tables import print_table
 
 SECTIONS = "searches", "inference", "training", "data", "commands", "growth"
@@ -25,11 +25,11 @@ def main() -> int:
     parser.add_argument("--batch", type=int, default=8)
     parser.add_argument("--rounds", type=int, default=9)
     args, missed = parser.parse_args(), False
-    print(f"torch {torch.__version__}, {torch.get_num_threads()} threads, float32 unless stated")
     for section in args.sections:
-        rows = list(importlib.import_module(f"benchmarks.{section}").rows(args))
+        # A fresh process, since what the allocator has kept from earlier work can halve a baseline's time.
+        with concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            rows = pool.submit(section_rows, section, args).result()
         header = list({name: None for row in rows for name in row})
-        print(f"\n{section}")
         print_table(header, [[row.get(name, "") for name in header] for row in rows])
         missed |= "MISSED" in str(rows)
     return int(missed)

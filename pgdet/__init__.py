@@ -5,6 +5,7 @@ Everything is imported on first use, so that ``pgdet --help`` does not wait for 
 
 import importlib
 import importlib.util
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,10 @@ from pgdet.errors import InputError
 
 if TYPE_CHECKING:
     from pgdet.inference import load
+
+# On a busy machine, OpenMP's idle threads would spin for longer than the work takes. Importing torch reads this.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "5000")
 
 __version__ = "0.2.0"
 __all__ = ["BUNDLED_WEIGHTS", "InputError", "load"]

@@ -1,5 +1,6 @@
 """Runs a command, and turns what users can mend into one line."""
 
+import gc
 import importlib
 import io
 import logging
@@ -8,6 +9,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from pgdet.cli.arguments import build_parser
 from pgdet.errors import InputError, describe
@@ -31,8 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         for module in getattr(args, "imports", ()):
             _import_parts(module)
-        # Imported only now, so that --help does not wait for torch.
-        return importlib.import_module(f"pgdet.cli.{args.module}").run(args) or 0
+        return _command(args.module).run(args) or 0
     except (InputError, OSError) as error:
         if args.traceback:
             raise
@@ -49,6 +50,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     finally:
         logger.removeHandler(handler)
+
+
+def _command(name: str) -> Any:
+    """Imported only now, so that --help does not wait for torch. Searching its modules for garbage, as they are
+    imported and again at exit, would take half a second."""
+    if "torch" in sys.modules:
+        return importlib.import_module(f"pgdet.cli.{name}")
+    gc.disable()
+    try:
+        return importlib.import_module(f"pgdet.cli.{name}")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def report(error: Exception) -> None:

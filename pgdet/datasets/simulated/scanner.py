@@ -34,6 +34,18 @@ def single_frame(stations: np.ndarray, rng: Generator) -> np.ndarray:
     return np.array([[x, y, rng.uniform(1.15, 1.7), *angles, 7, rng.uniform(0.0005, 0.004)]])
 
 
+def unfused(pos: np.ndarray, view: np.ndarray, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Some rows of a single frame's points, and where the camera itself puts them: thinning out with distance, in
+    steps of disparity, and askew."""
+    offsets = pos - view[:3]
+    depth = (offsets @ [view[_AHEAD_X], view[_AHEAD_Y], -rng.uniform(0, 0.3)]).clip(min=0.3)
+    step = rng.uniform(0.001, 0.007)
+    pos = view[:3] + offsets / (np.round(1 / depth / step) * step * depth)[:, None]
+    pos[:, :2] += pos[:, 1::-1] * rng.normal(0, 0.05, 2)
+    rows = np.flatnonzero(rng.random(len(pos)) < (np.median(depth) / depth) ** 2)
+    return rows, pos[rows].astype(np.float32)
+
+
 def scan(
     parts: np.ndarray, weights: np.ndarray, views: np.ndarray, count: int, rng: Generator
 ) -> tuple[np.ndarray, np.ndarray]:

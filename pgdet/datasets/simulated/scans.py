@@ -9,10 +9,10 @@ from torch_geometric.data import Data
 from pgdet.datasets.generated import GeneratedScenes
 from pgdet.datasets.scenes import labelled_scene
 from pgdet.datasets.simulated import uses
-from pgdet.datasets.simulated.scanner import hand_held, scan, single_frame
+from pgdet.datasets.simulated.scanner import hand_held, scan, single_frame, unfused
 from pgdet.datasets.simulated.surfaces import X0, X1, Y0, Y1, Z0, Z1
 from pgdet.datasets.simulated.things import Dice, Group, moved
-from pgdet.errors import require_count
+from pgdet.errors import require_count, require_share
 from pgdet.io.benchmark_classes import POINT_CLASSES, SCANNET
 from pgdet.wiring import part
 
@@ -20,21 +20,31 @@ _LABELS = {name: label for label, name in enumerate(SCANNET.names)}
 _POINT_LABELS = {name: label for label, name in enumerate(POINT_CLASSES.names)}
 _POINT_LABELS["garbage bin"] = _POINT_LABELS["other furniture"]
 _SHELL = "wall", "floor", "ceiling"
-_SINGLE_FRAMES = 0.08
 
 
 @part("split")
 class SimulatedScans(GeneratedScenes):
-    """Scans of a quarter to twice as many ``points``. Walls and boxes follow the axes."""
+    """Scans of a fifth to twice as many ``points``. Walls and boxes follow the axes.
+
+    The share ``single_frames`` of them is seen from one place, and with ``raw_frames`` has a depth image's flaws.
+    """
 
     classes, point_classes, yawed = SCANNET, POINT_CLASSES, False
 
     def __init__(
-        self, split: str, train_count: int = 2000, val_count: int = 100, points: int = 50000, seed: int = 0
+        self,
+        split: str,
+        train_count: int = 2000,
+        val_count: int = 100,
+        points: int = 50000,
+        seed: int = 0,
+        single_frames: float = 0.2,
+        raw_frames: bool = True,
     ) -> None:
         super().__init__(split, train_count, val_count, seed)
         require_count("SimulatedScans", 1000, points=points)
-        self.points = points
+        require_share("SimulatedScans", single_frames=single_frames)
+        self.points, self.single_frames, self.raw_frames = points, single_frames, raw_frames
         self.description = f"simulated scans, {split} split of {len(self)}"
 
     def get(self, index: int) -> Data:
@@ -43,9 +53,12 @@ class SimulatedScans(GeneratedScenes):
         while len(pos) < self.points / 4:
             things, stations = _dwelling(Dice(int(rng.integers(2**62))))
             kinds, (parts, owners) = [placed.thing.kind for placed in things], _table_of(things)
-            path, seen_share = (single_frame, 0.2) if rng.random() < _SINGLE_FRAMES else (hand_held, 0.5)
+            path, seen_share = (single_frame, 0.2) if rng.random() < self.single_frames else (hand_held, 0.5)
             weights, views = _densities(parts, kinds, owners, rng), path(np.array(stations), rng)
             pos, part_rows = scan(parts, weights, views, int(self.points / seen_share), rng)
+        if path is single_frame and self.raw_frames:
+            rows, pos = unfused(pos, views[0], rng)
+            part_rows = part_rows[rows]
         owner = owners[part_rows]
         # Annotators paint segments, and often miss those at the foot of a thing, so its box starts higher.
         on_floor = pos[:, 2] < rng.uniform(-0.03, 0.09, len(kinds))[owner]
