@@ -23,7 +23,7 @@ def build_parser() -> argparse.ArgumentParser:
         return child.add_argument
 
     add = command("demo", "demo", "detect in a simulated scan, and compare with the truth", _view, _gin, _device)
-    add("--room", type=_count(0), default=0, metavar="N", help="which room (default: 0)")
+    add("--room", type=_count(0), default=17, metavar="N", help="which room (default: 17)")
 
     add = command(
         "detect", "detect", "find the objects in scans", _scans, _weights, _min_score, _view, _gin, _seed, _device
