@@ -1,5 +1,6 @@
 """Runs a command, and turns what users can mend into one line."""
 
+import atexit
 import gc
 import importlib
 import io
@@ -53,8 +54,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _command(name: str) -> Any:
-    """Imported only now, so that --help does not wait for torch. Searching its modules for garbage, as they are
-    imported and again at exit, would take half a second."""
+    """Imported only now, so that --help does not wait for torch. Its modules are not searched for garbage until exit,
+    which saves a quarter of a second."""
     if "torch" in sys.modules:
         return importlib.import_module(f"pgdet.cli.{name}")
     gc.disable()
@@ -63,6 +64,7 @@ def _command(name: str) -> Any:
     finally:
         gc.freeze()
         gc.enable()
+        atexit.register(gc.unfreeze)  # Else Triton's bindings outlive Python, and report themselves as leaks.
 
 
 def report(error: Exception) -> None:

@@ -25,6 +25,12 @@ def test_demo_finds_most_of_the_room(run):
     assert found >= 0.8 * present > 0
 
 
+def test_a_whole_process_says_nothing_but_its_summary(scan):
+    pgdet.load()(scan)  # so that there is nothing to compile
+    result = subprocess.run([sys.executable, "-m", "pgdet", "detect", scan], capture_output=True, text=True, check=True)
+    assert re.fullmatch(r".*room.ply: \d+ objects; .*\n", result.stderr)
+
+
 def test_weights_of_the_first_release_score_as_they_did(run, tmp_path):
     run("evaluate", "--data", "generated", "--weights", STARTER_WEIGHTS, "--out", tmp_path / "scores.json")
     assert json.loads((tmp_path / "scores.json").read_text())["mAP@0.25"] == pytest.approx(97.4, abs=1)
