@@ -23,6 +23,7 @@ from pgdet.inference.assembly import restore
 from pgdet.inference.labelling import BLOCKS_AT_ONCE
 from pgdet.io import read_scan, read_weights
 from pgdet.ops import fused
+from pgdet.ops.kernels.tiles import HAS_BFLOAT16
 from pgdet.survey import Tiling, upright
 from pgdet.wiring import Overrides, configured
 
@@ -56,7 +57,8 @@ def rows(args: argparse.Namespace) -> Iterator[Row]:
                 "best public parts": lead(ms["best"], ms["pgdet"], own[1]),
                 "of the matrix rate": f"{_operations(tasks['network']) / ms['pgdet'] / 1e6 / rate:.0%}",
             }
-    yield _halved(args, scenes)
+    if HAS_BFLOAT16:
+        yield _halved(args, scenes)
 
 
 def _halved(args: argparse.Namespace, scenes: Scenes) -> Row:

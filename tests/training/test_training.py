@@ -19,6 +19,7 @@ from pgdet.cli import main
 from pgdet.datasets import GeneratedRooms
 from pgdet.inference.detection import DetectionPipeline
 from pgdet.io import read_weights
+from pgdet.ops.kernels.tiles import HAS_BFLOAT16
 from pgdet.training import CosineDecay, Recipe, loading
 from pgdet.training.module import Training
 from pgdet.wiring import Overrides, configured
@@ -230,5 +231,7 @@ def test_bfloat16_gives_nearly_the_same_first_loss(run, tmp_path, model):
     (full,), (half,) = (
         [row.get("loss/vote", row["loss"]) for row in logged(tmp_path / name)] for name in ("float32", "bfloat16")
     )
-    assert half == pytest.approx(full, rel=0.05) and half != full
+    assert half == pytest.approx(full, rel=0.05)
+    if HAS_BFLOAT16 or model != "votenet":  # Else all its layers are fused kernels that stay in float32.
+        assert half != full
     assert {tensor.dtype for tensor in tensors(tmp_path / "bfloat16").values()} == {torch.float32, torch.int64}
