@@ -158,15 +158,30 @@ def store_those(_: Any, array: Any, start: Any, mask: Any, vector: Any) -> Any:
     """Store the lanes that a comparison holds for, side by side. It may write as much as :func:`store` does."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        flags = _flags(builder, args[2], vector)
+        flags, address = _flags(builder, args[2], vector), _address(context, builder, signature, args, ir.FloatType())
         if has("avx512f"):  # Some processors take ten times as long to compress straight into memory.
             packed = _call(builder, "llvm.x86.avx512.mask.compress", vector.llvm, args[3], args[3], flags)
             builder.store(packed, _address(context, builder, signature, args, vector.llvm), align=4)
+        elif has("avx2"):
+            _compress_by_table(context, builder, args[3], args[2], address)
         else:
-            address = _address(context, builder, signature, args, ir.FloatType())
             _call(builder, "llvm.masked.compressstore", ir.VoidType(), args[3], address, flags)
 
     return types.none(array, types.intp, types.int64, vector), generate
+
+
+def _compress_by_table(context: Any, builder: Any, value: ir.Value, mask: ir.Value, address: ir.Value) -> None:
+    """AVX2 cannot compress, and LLVM would branch on each lane. This looks up a permutation for each eight."""
+    orders = [_integers(32, 8)(sorted(range(8), key=lambda lane: ~bits >> lane & 1)) for bits in range(256)]
+    table = context.insert_unique_const(builder.module, "chosen_lanes_first", ir.Constant.literal_array(orders))
+    for first in range(0, value.type.count, 8):
+        bits = builder.and_(builder.lshr(mask, mask.type(first)), mask.type(255))
+        own = _shuffle(builder, value, value, [*range(first, first + 8)])
+        order = builder.load(builder.gep(table, [mask.type(0), bits]))
+        signature = ir.FunctionType(own.type, [own.type, order.type])
+        permute = cgutils.get_or_insert_function(builder.module, signature, "llvm.x86.avx2.permps")
+        builder.store(builder.call(permute, [own, order]), builder.bitcast(address, own.type.as_pointer()), align=4)
+        address = builder.gep(address, [builder.ctpop(bits)])
 
 
 @intrinsic
