@@ -36,12 +36,14 @@ def single_frame(stations: np.ndarray, rng: Generator) -> np.ndarray:
 
 def unfused(pos: np.ndarray, view: np.ndarray, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
     """Some rows of a single frame's points, and where the camera itself puts them: thinning out with distance, in
-    steps of disparity, and askew."""
+    steps of a disparity that wavers across the image, askew and leaning."""
     offsets = pos - view[:3]
     depth = (offsets @ [view[_AHEAD_X], view[_AHEAD_Y], -rng.uniform(0, 0.3)]).clip(min=0.3)
-    step = rng.uniform(0.001, 0.007)
-    pos = view[:3] + offsets / (np.round(1 / depth / step) * step * depth)[:, None]
-    pos[:, :2] += pos[:, 1::-1] * rng.normal(0, 0.05, 2)
+    step, waves = rng.uniform(0.001, 0.007), rng.normal(0, 1, (3, 4)) * [[1], [1], [0.4]] * [3, 6, 12, 24]
+    waver = np.sin(offsets / depth[:, None] @ waves + rng.uniform(0, math.tau, 4)) @ rng.uniform(0, 1, 4)
+    disparity = 1 / depth + rng.uniform(0, 0.003) * waver + rng.normal(0, rng.uniform(0, 0.3) * step, len(pos))
+    pos = view[:3] + offsets / (np.round(disparity / step) * step * depth)[:, None]
+    pos[:, :2] += pos[:, 1::-1] * rng.normal(0, 0.05, 2) + pos[:, 2:] * rng.normal(0, 0.04, 2)
     rows = np.flatnonzero(rng.random(len(pos)) < (np.median(depth) / depth) ** 2)
     return rows, pos[rows].astype(np.float32)
 
