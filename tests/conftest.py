@@ -5,6 +5,9 @@ import hypothesis
 import pytest
 import torch
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # Each worker, with the processes that it starts, has one core.
+    os.environ["OMP_NUM_THREADS"] = "1"
+    torch.set_num_threads(1)
 if not torch.cuda.is_available():  # Triton reads this when it is imported, which PyG does.
     os.environ["TRITON_INTERPRET"] = "1"
 
