@@ -56,10 +56,14 @@ def _broadcast(context: Any, builder: Any, value: ir.Value, kind: types.Type, ve
     return builder.shuffle_vector(first, undefined, ir.VectorType(ir.IntType(32), vector.lanes)(None))
 
 
-def _call(builder: Any, name: str, returns: ir.Type, *args: ir.Value) -> ir.Value:
+def _call_named(builder: Any, name: str, returns: ir.Type, *args: ir.Value) -> ir.Value:
     signature = ir.FunctionType(returns, [arg.type for arg in args])
-    function = cgutils.get_or_insert_function(builder.module, signature, f"{name}.v{args[0].type.count}f32")
-    return builder.call(function, args)
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+
+
+def _call(builder: Any, name: str, returns: ir.Type, *args: ir.Value) -> ir.Value:
+    """The variant of an LLVM function for its first argument's lanes."""
+    return _call_named(builder, f"{name}.v{args[0].type.count}f32", returns, *args)
 
 
 def _integers(bits: int, lanes: int) -> ir.VectorType:
@@ -71,9 +75,7 @@ def _by_register(builder: Any, name: str, returns: ir.Type, *args: ir.Value) -> 
     lanes, parts = args[0].type.count, []
     for first in range(0, lanes, 16):
         own = [_shuffle(builder, arg, arg, [min(first + lane, lanes - 1) for lane in range(16)]) for arg in args]
-        signature = ir.FunctionType(returns, [arg.type for arg in own])
-        function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.x86.avx512bf16.{name}.512")
-        parts.append(builder.call(function, own))
+        parts.append(_call_named(builder, f"llvm.x86.avx512bf16.{name}.512", returns, *own))
     while len(parts) > 1:
         parts = [
             _shuffle(builder, a, b, [*range(2 * a.type.count)]) for a, b in zip(parts[::2], parts[1::2], strict=True)
@@ -161,7 +163,7 @@ def store_those(_: Any, array: Any, start: Any, mask: Any, vector: Any) -> Any:
         flags, address = _flags(builder, args[2], vector), _address(context, builder, signature, args, ir.FloatType())
         if has("avx512f"):  # Some processors take ten times as long to compress straight into memory.
             packed = _call(builder, "llvm.x86.avx512.mask.compress", vector.llvm, args[3], args[3], flags)
-            builder.store(packed, _address(context, builder, signature, args, vector.llvm), align=4)
+            builder.store(packed, builder.bitcast(address, vector.llvm.as_pointer()), align=4)
         elif has("avx2"):
             _compress_by_table(context, builder, args[3], args[2], address)
         else:
@@ -178,9 +180,8 @@ def _compress_by_table(context: Any, builder: Any, value: ir.Value, mask: ir.Val
         bits = builder.and_(builder.lshr(mask, mask.type(first)), mask.type(255))
         own = _shuffle(builder, value, value, [*range(first, first + 8)])
         order = builder.load(builder.gep(table, [mask.type(0), bits]))
-        signature = ir.FunctionType(own.type, [own.type, order.type])
-        permute = cgutils.get_or_insert_function(builder.module, signature, "llvm.x86.avx2.permps")
-        builder.store(builder.call(permute, [own, order]), builder.bitcast(address, own.type.as_pointer()), align=4)
+        packed = _call_named(builder, "llvm.x86.avx2.permps", own.type, own, order)
+        builder.store(packed, builder.bitcast(address, own.type.as_pointer()), align=4)
         address = builder.gep(address, [builder.ctpop(bits)])
 
 
