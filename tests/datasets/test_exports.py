@@ -77,7 +77,12 @@ def test_pointnet2_pickles_train_a_labeller_and_no_detector(tmp_path, run, refus
     assert torch.equal(open_dataset(tmp_path, "train")[1].point_labels, rooms[1].point_labels)
     train = "train", "--data", tmp_path, "--out", tmp_path / "run", "--gin_param=Recipe.epochs = 1"
     assert "needs boxes" in refused(*train, "--gin_file=experiments/votenet_scannet.gin")
-    run(*train, "--gin_file=models/labeller.gin")
+    run(
+        *train,
+        "--gin_file=models/labeller.gin",
+        "--gin_param=Blocks.points = 1024",
+        "--gin_param=Recipe.batch_size = 4",
+    )
     assert (tmp_path / "run/weights.safetensors").exists()
 
 

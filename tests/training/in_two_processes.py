@@ -17,14 +17,15 @@ from pgdet.wiring import Overrides
 from tests import helpers
 
 MODELS = *helpers.MODELS, "votenet_mmdet3d"
-PARAMS = "GeneratedRooms.train_count = 4", "GeneratedRooms.val_count = 3", "Recipe.epochs = 2", "Recipe.batch_size = 2"
+ROOMS = "GeneratedRooms.val_count = 3", "GeneratedRooms.points = 3000"
+PARAMS = *ROOMS, "GeneratedRooms.train_count = 4", "Recipe.epochs = 2", "Recipe.batch_size = 2"
 
 
 def job(model):
     if "labeller" in model:
         return Job(Overrides([f"models/{model}.gin"], [*PARAMS, "Blocks.points = 1100"]), "generated")
     files = f"models/{model}.gin", "experiments/small.gin", "experiments/brief.gin"
-    return Job(Overrides(files, [*PARAMS, "Preprocessor.points = 1500"]), "generated")
+    return Job(Overrides(files, [*PARAMS, "Preprocessor.points = 1500", "Clustering.count = 32"]), "generated")
 
 
 def with_hard_scenes(get):

@@ -4,6 +4,7 @@ python -m tests.training.kill_and_resume FOLDER
 """
 
 import csv
+import gc
 import itertools
 import multiprocessing
 import os
@@ -13,8 +14,11 @@ import sys
 import time
 from pathlib import Path
 
+import torch.utils.tensorboard  # noqa: F401
+
 import pgdet.cli.train  # noqa: F401
 from pgdet.cli import main
+from pgdet.datasets import GeneratedRooms
 from pgdet.training.module import Training
 from tests.training.runs import command
 
@@ -23,6 +27,7 @@ FILES = "models/surface_biased.gin", "experiments/small.gin", "experiments/brief
 PARAMS = [
     *("GeneratedRooms.train_count = 5", "GeneratedRooms.val_count = 1", "Preprocessor.points = 1500"),
     *("Recipe.epochs = 20", "Recipe.batch_size = 2", "Recipe.validate_every = 2", "Recipe.norm_momentum_half_life = 3"),
+    *("GeneratedRooms.points = 3000", "Clustering.count = 32"),
 ]
 
 
@@ -53,6 +58,8 @@ def status(process):
 
 if __name__ == "__main__":
     folder, rng = Path(sys.argv[1]), random.Random(0)
+    GeneratedRooms("val", points=100)[0]  # Numba's first call takes a second, which the forks are spared too.
+    gc.freeze()  # Else each fork searches the imported modules for garbage.
     assert status(started(folder / "calm")) == 0
     with (folder / "calm/metrics.csv").open() as file:
         epoch = 3 * min(float(row["seconds/step"]) + float(row["seconds/data"]) for row in csv.DictReader(file))

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from tests.helpers import STARTER_WEIGHTS, flags
-from tests.training.in_two_processes import MODELS
+from tests.training.in_two_processes import MODELS, ROOMS
 from tests.training.runs import QUICK, command, logged, tensors
 
 TORCHRUN = sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"
@@ -41,11 +41,7 @@ def test_two_processes_train_each_model_and_validate_as_one_does(run, tmp_path, 
     for model in MODELS:
         steps = {int(tensor) for name, tensor in tensors(tmp_path / model).items() if "num_batches" in name}
         assert max(steps) == logged(tmp_path / model)[-1]["step"] + 1 == 4
-        data = (
-            "--data",
-            "generated",
-            *flags((), ["GeneratedRooms.val_count = 3", f"GeneratedRooms.yawed = {'labeller' in model}"]),
-        )
+        data = "--data", "generated", *flags((), [*ROOMS, f"GeneratedRooms.yawed = {'labeller' in model}"])
         run("evaluate", "--weights", tmp_path / model / "weights.safetensors", *data, "--out", tmp_path / "alone.json")
         for name, (value,) in json.loads((tmp_path / "alone.json").read_text())["runs"].items():
             assert logged(tmp_path / model)[-1][name] == value
