@@ -30,12 +30,13 @@ def rows(args: argparse.Namespace) -> Iterator[Row]:
                 results[who] = pool.submit(_measure, name, who, args.data, args.batch).result()
         (ms, memory), rival_memory = results["float32"], min(results[who] for who in _STACKS)[1]
         leads = {who: lead(results[who][0], ms, TIMES_FASTER_BASELINE) for who in _STACKS if results[who] != _NO_ROOM}
+        leaner = memory <= SHARE_OF_ITS_MEMORY * rival_memory
         row = {
             "model": name,
             "ms": f"{ms:.0f}",
             **{who: leads.get(who, "out of memory") for who in _STACKS},
             "MB": f"{memory:.0f}",
-            "the faster baseline's": f"{rival_memory:.0f}{verdict(memory <= SHARE_OF_ITS_MEMORY * rival_memory)}",
+            "the faster baseline's": f"{rival_memory:.0f}{verdict(leaner)}" if leads else f"none ran{verdict(False)}",
         }
         if HAS_BFLOAT16:
             half_ms, half_memory = results["bfloat16"]
