@@ -1,3 +1,4 @@
+import itertools
 import math
 
 import numpy as np
@@ -6,8 +7,8 @@ import torch
 
 from pgdet.boxes import iou
 from pgdet.datasets import SimulatedScans
-from pgdet.datasets.simulated import scanner, surfaces
-from pgdet.datasets.simulated.things import Part
+from pgdet.datasets.simulated import scanner, surfaces, walls
+from pgdet.datasets.simulated.things import Dice, Part
 
 
 @pytest.fixture(scope="module")
@@ -64,3 +65,45 @@ def test_a_screen_casts_its_shadow_and_shows_no_back():
     sideways = np.abs(pos[part == 0, 1])
     assert sideways.min() == pytest.approx(1, abs=0.15) and sideways.max() > 1.9  # by similar triangles
     assert pos[part == 1, 0].min() > 1.05
+
+
+def few(count=12, **settings):
+    return list(SimulatedScans("val", val_count=count, points=8000, **settings))
+
+
+def test_a_share_leaves_the_other_scans_as_they_are(scans):
+    same = [torch.equal(one.pos, other.pos) for one, other in zip(scans, few(24, crooked=0.5), strict=False)]
+    assert 6 <= sum(same) <= 18
+
+
+def test_vacant_rooms_have_no_boxes_and_cropped_ones_no_top(scans):
+    shell = {SimulatedScans.point_classes.names.index(name) for name in ("wall", "floor")} | {0}
+    assert all(len(scan.boxes) == 0 and set(scan.point_labels.tolist()) <= shell for scan in few(vacant=1))
+    whole, cropped = ([scan.pos[:, 2].max() for scan in each] for each in (scans[:12], few(cropped=1)))
+    assert max(cropped) < 2.5 < max(whole)
+
+
+def test_crooked_walls_leave_the_rectangle():
+    def stray(scan):
+        """How far the wall's points are from the sides of the rectangle around them."""
+        plan = scan.pos[scan.point_labels == SimulatedScans.point_classes.names.index("wall"), :2]
+        return torch.minimum(plan - plan.amin(0), plan.amax(0) - plan).amin(1).median()
+
+    square, crooked = (np.median([*map(stray, few(vacant=1, single_frames=0, crooked=share))]) for share in (0, 1))
+    assert square < 0.06 and crooked > 0.15
+
+
+def test_an_uneven_wall_covers_its_stretch_and_steps_back_without_gaps():
+    parts = walls.uneven(Dice(3), -4, 4, 2.5)
+    bays = [part for part in parts if part.x0 == part.x1 and part.y0 < part.y1]
+    returns = {part.y0: (part.x0, part.x1) for part in parts if part.y0 == part.y1}
+    assert (bays[0].y0, bays[-1].y1) == (-4, 4) and len({bay.x0 for bay in bays}) > 1
+    for left, right in itertools.pairwise(bays):
+        assert left.y1 == right.y0 and returns[left.y1] == tuple(sorted([left.x0, right.x0]))
+
+
+def test_a_far_door_in_a_crooked_raw_frame_counts_as_wall(monkeypatch):
+    door = SimulatedScans.classes.names.index("door")
+    near = sum((scan.labels == door).sum() for scan in few(80, crooked=1, single_frames=1))
+    monkeypatch.setattr("pgdet.datasets.simulated.scans._DOOR_RANGE", math.inf)
+    assert 0 < near < sum((scan.labels == door).sum() for scan in few(80, crooked=1, single_frames=1))

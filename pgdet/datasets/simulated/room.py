@@ -2,6 +2,7 @@
 
 import math
 
+from pgdet.datasets.simulated import walls
 from pgdet.datasets.simulated.things import Dice, Group, Hull, Part, Placed, Thing, block, hull_of, moved
 
 _ATTEMPTS = 12
@@ -57,16 +58,21 @@ class Room:
                 return True
         return False
 
-    def shell(self) -> Group:
+    def shell(self, crooked: bool) -> Group:
         """The floor, the ceiling, and the walls around their openings."""
-        x, y = self.size[0] / 2, self.size[1] / 2
+        beyond = walls.DEEPEST_BAY * crooked
+        x, y = self.size[0] / 2 + beyond, self.size[1] / 2 + beyond
         floor = Thing("floor", [Part(-x - 0.1, x + 0.1, -y - 0.1, y + 0.1, 0, 0)], 0, 0, 0)
         ceiling = Thing("ceiling", [Part(-x, x, -y, y, 0, 0)], 0, 0, 0)
         shell, skirting = [floor.at(), ceiling.at(z=self.height)], self.u.pick(0, self.u(0.07, 0.14))
         for side, openings in enumerate(self._openings):
-            parts, start, end = [], -self.wall_length(side) / 2, self.wall_length(side) / 2
+            end = self.wall_length(side) / 2 + beyond
+            parts, start = [], -end
             for _, _, y0, y1, z0, z1 in [*sorted(openings, key=lambda hull: hull[2]), (0, 0, end, end, 0, 0)]:
-                parts += [Part(0, 0, start, y0, 0, self.height), Part(0.015, 0.015, start, y0, 0, skirting)]
+                if crooked and self.u.chance(0.8):
+                    parts += walls.uneven(self.u, start, y0, self.height)
+                else:
+                    parts += walls.flat(start, y0, self.height, skirting)
                 parts += [Part(0, 0, y0, y1, 0, z0), Part(0, 0, y0, y1, min(z1, self.height), self.height)]
                 start = y1
             shell += self._at_wall([Thing("wall", parts, 0, 0, 0).at()], side, 0, 0)

@@ -48,6 +48,15 @@ def unfused(pos: np.ndarray, view: np.ndarray, rng: Generator) -> tuple[np.ndarr
     return rows, pos[rows].astype(np.float32)
 
 
+def bent(pos: np.ndarray, rng: Generator) -> np.ndarray:
+    """The plan skewed and gently waved, so that walls are neither square, straight nor plumb."""
+    lengths, directions = rng.uniform(2.5, 10, 3), rng.normal(0, 1, (3, 3))
+    waves = directions / np.linalg.norm(directions, axis=0) * math.tau / lengths
+    heights = rng.normal(0, 0.05, (3, 2)) * lengths[:, None] / math.tau
+    shift = np.sin(pos @ waves + rng.uniform(0, math.tau, 3)) @ heights + pos[:, 1::-1] * rng.normal(0, 0.12, 2)
+    return np.column_stack([pos[:, :2] + rng.random() * shift, pos[:, 2]]).astype(np.float32)
+
+
 def scan(
     parts: np.ndarray, weights: np.ndarray, views: np.ndarray, count: int, rng: Generator
 ) -> tuple[np.ndarray, np.ndarray]:
