@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 if "OMP_WAIT_POLICY" not in os.environ:
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")
 
-__version__ = "0.2.0"
+__version__ = "0.2.1"
 __all__ = ["BUNDLED_WEIGHTS", "InputError", "load"]
 
 BUNDLED_WEIGHTS = Path(__file__).with_name("bundled.safetensors")

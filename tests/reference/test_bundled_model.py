@@ -1,4 +1,8 @@
+import math
+
+import numpy as np
 import pytest
+import shapely
 import torch
 
 import pgdet
@@ -28,3 +32,33 @@ def test_it_finds_nothing_on_bare_walls_and_floors(noise):
     pos, side = torch.rand(50000, 3), torch.randint(5, (50000,))
     pos[torch.arange(50000), side // 2] = (side % 2).float()
     assert not pgdet.load()(pos * torch.tensor([5, 4, 2.5]) + noise * torch.randn_like(pos)).records()
+
+
+def test_it_finds_nothing_on_the_wavy_walls_of_a_depth_frame(reference):
+    predictor, inset_panel = pgdet.load(), (-1.53, 3.81)  # That has a sill, and may well be a window.
+    for seed in range(5):
+        for record in predictor(reference / "data/scans/ply/input_pc_sunrgbd.ply", seed=seed).records():
+            assert record["label"] in ("chair", "table") or math.dist(record["center"][:2], inset_panel) < 0.3
+
+
+def empty_room(rng):
+    """Its walls are not square, each has a step of up to 15 cm, and they end at about the height of a door."""
+    corners, plan = [[0, 0], [1, 0], [1, 1], [0, 1]] * rng.uniform(3, 6, 2) + rng.normal(0, 0.3, (4, 2)), []
+    for start, end in zip(corners, np.roll(corners, -1, 0), strict=True):
+        at, along = start + rng.uniform(0.2, 0.8) * (end - start), (end - start) / math.dist(start, end)
+        step = along[::-1] * (1, -1) * rng.uniform(-0.15, 0.15)
+        plan += [start, at, at + step, end + step]
+    ring, height = shapely.LinearRing(plan), rng.uniform(1.9, 2.6)
+    outline, spots = np.array(ring.coords), ring.length * rng.random(int(900 * ring.length * height))
+    marks = np.r_[0, np.linalg.norm(np.diff(outline, axis=0), axis=1).cumsum()]
+    walls = np.column_stack(
+        [*(np.interp(spots, marks, axis) for axis in outline.T), rng.uniform(0, height, len(spots))]
+    )
+    floor = rng.uniform((-1, -1, 0), (7, 7, 0), (57000, 3))
+    pos = np.vstack([walls, floor[shapely.contains_xy(shapely.Polygon(plan), floor[:, :2])]])
+    return pos + rng.normal(0, rng.uniform(0.002, 0.015), pos.shape)
+
+
+def test_it_seldom_takes_a_step_in_a_wall_for_a_door():
+    predictor, rooms = pgdet.load(), (empty_room(np.random.default_rng(seed)) for seed in range(100, 200))
+    assert sum(len(predictor(room, up="z", unit="m")) > 0 for room in rooms) <= 20
