@@ -13,8 +13,6 @@ if not torch.cuda.is_available():  # Triton reads this when it is imported, whic
 
 from pgdet import ops
 from pgdet.cli import main
-from pgdet.inference import import_checkpoint
-from pgdet.io import write_weights
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -54,7 +52,8 @@ def scannet(reference):
 def scan2cap(reference, tmp_path_factory):
     """Really trained weights, imported."""
     folder, path = reference / "data/weights/scan2cap", tmp_path_factory.mktemp("weights") / "scan2cap.safetensors"
-    write_weights(path, import_checkpoint(folder / "PRETRAIN_VOTENET_XYZ.pth", folder / "scannet_reference_means.npz"))
+    checkpoint, means = folder / "PRETRAIN_VOTENET_XYZ.pth", folder / "scannet_reference_means.npz"
+    assert main(["import", str(checkpoint), f"--mean-sizes={means}", f"--out={path}"]) == 0
     return path
 
 

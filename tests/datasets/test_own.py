@@ -12,6 +12,7 @@ from pgdet.boxes import corners, iou
 from pgdet.datasets import GeneratedRooms, open_dataset
 from pgdet.datasets.own.splitting import split_scans
 from tests.helpers import STARTER_WEIGHTS, flags, ply_bytes
+from tests.training.runs import logged
 
 ROOMS = list(GeneratedRooms("val", val_count=6, yawed=False))
 NAMES = GeneratedRooms.classes.names
@@ -123,6 +124,8 @@ def test_the_documented_commands_lead_from_labelcloud_files_to_boxes(tmp_path, r
     files = "models/votenet_small.gin", "data/own.gin", "experiments/overfit.gin"
     params = "Preprocessor.points = 4000", "Recipe.epochs = 10", "Recipe.repeats = 40", "Recipe.batch_size = 2"
     run("train", *flags(files, params), "--data", project, "--out", out)
+    first, *_, last = (row["loss/vote"] for row in logged(out))
+    assert last < first / 2
     run("detect", scan, "--weights", out / "weights.safetensors", "--out", tmp_path / "found.json")
     found = pgdet.load(out / "weights.safetensors")(scan)
     assert json.loads((tmp_path / "found.json").read_text())["detections"] == found.records()

@@ -1,4 +1,4 @@
-"""What each of torchrun's processes does for the tests: train every model, and evaluate.
+"""What each of torchrun's processes does for the tests: train every model, and refuse a batch that they cannot share.
 
 torchrun --nproc-per-node 2 -m tests.training.in_two_processes FOLDER
 """
@@ -7,10 +7,12 @@ import json
 import sys
 from pathlib import Path
 
+import pytest
 import torch
 
 from pgdet.datasets import GeneratedRooms
 from pgdet.distributed import joined, on_each, rank
+from pgdet.errors import InputError
 from pgdet.training.job import Job
 from pgdet.training.run import train
 from pgdet.wiring import Overrides
@@ -49,6 +51,9 @@ if __name__ == "__main__":
             setup = train(job(name), folder / name)
             first, second = on_each(setup.pipeline.model.state_dict)
             torch.testing.assert_close(first, second, rtol=0, atol=0)
+        with pytest.raises(InputError, match="must be a multiple of 2"):
+            train(Job(Overrides(helpers.SMALL, ["Recipe.batch_size = 3"]), "generated"), folder / "refused")
+        assert not (folder / "refused").exists()
         visits = on_each(lambda: [index for _, index in setup.examples.loader(0, 0).sampler])
         if rank() == 0:
             (folder / "visits.json").write_text(json.dumps(visits))

@@ -67,9 +67,12 @@ if __name__ == "__main__":
         if kill % 2:
             process = started(folder / "killed", stepped := multiprocessing.Event())
             stepped.wait(60)
+            while kill >= 5 and process.is_alive() and not (folder / "killed/checkpoint.pt").exists():
+                time.sleep(0.01)  # However slow the disk, most attempts have something to go on from.
             time.sleep(rng.uniform(0, 1.5 * epoch))
             process.kill()
         else:  # The record and the configuration come first, and then weights, best weights and checkpoints.
             process = started(folder / "killed", fatal_write=1 + kill // 2 % 7)
         assert status(process) == -signal.SIGKILL
     assert status(started(folder / "killed", workers=2)) == 0
+    gc.unfreeze()

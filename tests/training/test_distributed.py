@@ -9,7 +9,7 @@ import torch
 
 from tests.helpers import STARTER_WEIGHTS, flags
 from tests.training.in_two_processes import MODELS, ROOMS
-from tests.training.runs import QUICK, command, logged, tensors
+from tests.training.runs import logged, tensors
 
 TORCHRUN = sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"
 ON_LOOPBACK = "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"
@@ -54,8 +54,3 @@ def test_two_processes_evaluate_to_exactly_one_processs_scores(run, tmp_path, on
     assert result.stdout == run(*args, tmp_path / "one.json").out, result.stderr
     assert (tmp_path / "two.json").read_text() == (tmp_path / "one.json").read_text()
     assert json.loads((tmp_path / "one.json").read_text())["mAP@0.25"] > 50
-
-
-def test_a_batch_that_two_processes_cannot_share_is_refused(tmp_path):
-    result = torchrun("pgdet", *command(tmp_path / "run", QUICK))
-    assert result.returncode and "must be a multiple of 2" in result.stderr and not (tmp_path / "run").exists()

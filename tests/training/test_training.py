@@ -90,14 +90,6 @@ def test_a_run_is_repeated_by_its_config_and_seed(run, tmp_path):
     )
 
 
-def test_votes_are_learnt(run, tmp_path):
-    params = ["GeneratedRooms.train_count = 2", "GeneratedRooms.val_count = 1", "Recipe.epochs = 200"]
-    run(*command(tmp_path, params, [*SMALL, "experiments/overfit.gin"]))
-    with (tmp_path / "metrics.csv").open() as file:
-        first, *_, last = (float(row["loss/vote"]) for row in csv.DictReader(file))
-    assert last < first / 2
-
-
 @pytest.mark.parametrize(
     ("param", "message"),
     [("Voting.weight = 1e999", "not finite in vote"), ("Recipe.learning_rate = 1e30", "diverged|no longer finite")],
