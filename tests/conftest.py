@@ -22,6 +22,11 @@ def pytest_addoption(parser):
     parser.addoption("--simulate-gpu", action="store_true", help="run tests/gpu on a stand-in for CUDA")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest tests come first, so that no worker is left with them at the end."""
+    items.sort(key=lambda item: item.path.parent.name != "training")
+
+
 @pytest.fixture(autouse=True)
 def on_the_cpu(request, monkeypatch):
     """Only tests/gpu may find a GPU, where no run repeats exactly."""
