@@ -17,7 +17,7 @@ from pgdet.errors import InputError
 from pgdet.inference.runtime import KEY_PREFIX
 from pgdet.io.files import read_json, reading
 from pgdet.training.job import Job, Setup
-from pgdet.wiring import Overrides
+from pgdet.wiring import Overrides, is_default
 
 FORMAT_VERSION = 1
 _LIBRARIES = "torch", "torch-geometric", "lightning", "numpy", "numba", "gin-config"
@@ -82,8 +82,8 @@ class RunRecord:
 
     def continued_by(self, other: "RunRecord", folder: Path) -> "RunRecord":
         """This record with the other's sitting. That must be of the same job, but for how it is run."""
-        # A later release may have further settings. Their defaults have no scope.
-        keys = [*self.settings, *(key for key in other.settings if "/" in key)]
+        # A later release may have further settings, whose defaults do what was done without them.
+        keys = [*self.settings, *(key for key, text in other.settings.items() if not is_default(key, text))]
         fixed = (key for key in keys if not key.startswith(_MAY_CHANGE))
         pairs: dict[str, tuple[object, object]] = {
             "the seed": (self.seed, other.seed),

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import inspect
 import os
 import threading
 from collections.abc import Iterator
@@ -69,6 +70,12 @@ def counting_afresh() -> Iterator[None]:
 
 def is_registered(selector: str) -> bool:
     return bool(internals._REGISTRY.matching_selectors(selector))
+
+
+def default(selector: str, argument: str) -> Any:
+    """That of a part's argument, or ``inspect.Parameter.empty``."""
+    parameter = inspect.signature(internals._REGISTRY[selector].wrapped).parameters.get(argument)
+    return inspect.Parameter.empty if parameter is None else parameter.default
 
 
 def bindings() -> dict[Key, Any]:

@@ -26,6 +26,12 @@ def recording() -> Iterator[dict[str, str]]:
         bindings.update({str(key): _text(value) for key, value in sorted(state.used().items())})
 
 
+def is_default(key: str, text: str) -> bool:
+    """Whether :func:`recording` gives this even where nothing is bound."""
+    scope, selector, argument = config_parser.parse_binding_key(key)
+    return bool(argument) and not scope and text == _text(state.default(selector, argument))
+
+
 def bind_stored(bindings: Mapping[str, str]) -> None:
     """The reverse of :func:`recording`."""
     for key, text in bindings.items():

@@ -3,20 +3,22 @@
 torchrun --nproc-per-node 2 -m tests.training.in_two_processes FOLDER
 """
 
+import contextlib
 import json
 import sys
 from pathlib import Path
 
-import pytest
 import torch
 
+import pgdet.cli.train
+from pgdet.cli import main
 from pgdet.datasets import GeneratedRooms
 from pgdet.distributed import joined, on_each, rank
-from pgdet.errors import InputError
 from pgdet.training.job import Job
 from pgdet.training.run import train
 from pgdet.wiring import Overrides
 from tests import helpers
+from tests.training.runs import command
 
 MODELS = *helpers.MODELS, "votenet_mmdet3d"
 ROOMS = "GeneratedRooms.val_count = 3", "GeneratedRooms.points = 3000"
@@ -51,9 +53,8 @@ if __name__ == "__main__":
             setup = train(job(name), folder / name)
             first, second = on_each(setup.pipeline.model.state_dict)
             torch.testing.assert_close(first, second, rtol=0, atol=0)
-        with pytest.raises(InputError, match="must be a multiple of 2"):
-            train(Job(Overrides(helpers.SMALL, ["Recipe.batch_size = 3"]), "generated"), folder / "refused")
-        assert not (folder / "refused").exists()
+        pgdet.cli.train.joined = contextlib.nullcontext  # They have joined already.
+        assert main([*map(str, command(folder / "refused"))]) == 1
         visits = on_each(lambda: [index for _, index in setup.examples.loader(0, 0).sampler])
         if rank() == 0:
             (folder / "visits.json").write_text(json.dumps(visits))

@@ -36,6 +36,7 @@ def one_thread():
 def test_two_processes_train_each_model_and_validate_as_one_does(run, tmp_path, one_thread):
     result = torchrun("tests.training.in_two_processes", tmp_path)
     assert result.returncode == 0, result.stderr
+    assert "must be a multiple of 2" in result.stderr and not (tmp_path / "refused").exists()
     first, second = json.loads((tmp_path / "visits.json").read_text())
     assert len(first) == len(second) and sorted(first + second) == [0, 1, 2, 3]
     for model in MODELS:

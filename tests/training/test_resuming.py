@@ -79,6 +79,16 @@ def test_only_the_same_job_goes_on(stopped, tmp_path, capsys, monkeypatch):
     assert before == {path: path.read_bytes() for path in before}
 
 
+def test_a_setting_that_is_newer_than_the_run_must_keep_its_default(run, stopped):
+    record = json.loads((stopped / "run.json").read_text())
+    del record["settings"]["pgdet.Assigner.positive_radius"]
+    (stopped / "run.json").write_text(json.dumps(record))
+    resume = "train", "--out", str(stopped), "--resume"
+    assert main([*resume, "--gin_param=Assigner.positive_radius = 0.4"]) == 1
+    printed = run(*resume).err
+    assert "positive_radius = unused, not 0.4" in printed and "has 1 of 3 epochs" in printed
+
+
 def test_memory_may_be_saved_on_resuming_and_a_finished_run_needs_no_checkpoint(run, stopped, capsys):
     resume = "train", "--out", str(stopped), "--resume"
     (stopped / "checkpoint.pt").rename(stopped / "aside")
