@@ -83,6 +83,13 @@ def test_vacant_rooms_have_no_boxes_and_cropped_ones_no_top(scans):
     assert max(cropped) < 2.5 < max(whole)
 
 
+def test_pictures_may_count_as_wall(scans):
+    picture, labelled = SimulatedScans.classes.names.index("picture"), scans[:12]
+    assert any(picture in scan.labels for scan in labelled)
+    for scan, without in zip(labelled, few(pictures=False), strict=True):
+        assert torch.equal(without.boxes, scan.boxes[scan.labels != picture])
+
+
 def test_crooked_walls_leave_the_rectangle():
     def stray(scan):
         """How far the wall's points are from the sides of the rectangle around them."""

@@ -27,15 +27,18 @@ def test_it_finds_the_chairs_in_users_scans(reference, name, least):
     assert least <= sum(record["label"] == "chair" for record in records) <= least + 3
 
 
-@pytest.mark.parametrize("noise", [0.002, 0.015])
+@pytest.mark.parametrize("noise", [0.002, 0.008, 0.015])
 def test_it_finds_nothing_on_bare_walls_and_floors(noise):
-    pos, side = torch.rand(50000, 3), torch.randint(5, (50000,))
-    pos[torch.arange(50000), side // 2] = (side % 2).float()
-    assert not pgdet.load()(pos * torch.tensor([5, 4, 2.5]) + noise * torch.randn_like(pos)).records()
+    predictor = pgdet.load()
+    for seed in range(15, 26):
+        torch.manual_seed(seed)
+        pos, side = torch.rand(50000, 3), torch.randint(5, (50000,))
+        pos[torch.arange(50000), side // 2] = (side % 2).float()
+        assert not predictor(pos * torch.tensor([5, 4, 2.5]) + noise * torch.randn_like(pos)).records()
 
 
 def test_it_finds_nothing_on_the_wavy_walls_of_a_depth_frame(reference):
-    predictor, inset_panel = pgdet.load(), (-1.53, 3.81)  # That has a sill, and may well be a window.
+    predictor, inset_panel = pgdet.load(), (-1.53, 3.81)  # That is no bare wall, whatever else it is.
     for seed in range(5):
         for record in predictor(reference / "data/scans/ply/input_pc_sunrgbd.ply", seed=seed).records():
             assert record["label"] in ("chair", "table") or math.dist(record["center"][:2], inset_panel) < 0.3

@@ -13,7 +13,7 @@ from pgdet.datasets.simulated import uses
 from pgdet.datasets.simulated.scanner import bent, hand_held, scan, single_frame, unfused
 from pgdet.datasets.simulated.surfaces import X0, X1, Y0, Y1, Z0, Z1
 from pgdet.datasets.simulated.things import Dice, Group, Placed, moved
-from pgdet.errors import require_count, require_share
+from pgdet.errors import require_choice, require_count, require_share
 from pgdet.io.benchmark_classes import POINT_CLASSES, SCANNET
 from pgdet.wiring import part
 
@@ -34,6 +34,7 @@ class SimulatedScans(GeneratedScenes):
             They have half as many doors, and in a raw frame the far ones count as wall.
         vacant: The share with nothing but walls, floor and ceiling.
         cropped: The share that is cut off at about the height of a door.
+        pictures: Whether they are labelled, or count as wall.
     """
 
     classes, point_classes, yawed = SCANNET, POINT_CLASSES, False
@@ -50,19 +51,22 @@ class SimulatedScans(GeneratedScenes):
         crooked: float = 0.0,
         vacant: float = 0.0,
         cropped: float = 0.0,
+        pictures: bool = True,
     ) -> None:
         super().__init__(split, train_count, val_count, seed)
         require_count("SimulatedScans", 1000, points=points)
-        require_share("SimulatedScans", single_frames=single_frames, crooked=crooked, vacant=vacant, cropped=cropped)
-        self.points, self.single_frames, self.raw_frames = points, single_frames, raw_frames
-        self.crooked, self.vacant, self.cropped = crooked, vacant, cropped
+        self.shares = {"crooked": crooked, "vacant": vacant, "cropped": cropped}
+        require_share("SimulatedScans", single_frames=single_frames, **self.shares)
+        require_choice("SimulatedScans.pictures", pictures, (True, False))
+        self.points, self.single_frames, self.raw_frames, self.pictures = points, single_frames, raw_frames, pictures
         self.description = f"simulated scans, {split} split of {len(self)}"
 
     def get(self, index: int) -> Data:
         rng = self.generator(index)
         # Drawn apart, so that a share leaves the other scans as they are.
-        crooked, vacant, cropped = rng.spawn(1)[0].random(3) < (self.crooked, self.vacant, self.cropped)
-        pos, planes = np.empty(0), ("floor", "ceiling") if crooked else ("floor", "ceiling", "wall")
+        crooked, vacant, cropped = rng.spawn(1)[0].random(3) < [*self.shares.values()]
+        planes = ("floor", "ceiling") if crooked else ("floor", "ceiling", "wall")  # Uneven walls keep their vertices.
+        pos = np.empty(0)
         while len(pos) < self.points / 4:
             things, stations = _dwelling(Dice(int(rng.integers(2**62))), crooked, vacant)
             kinds, (parts, owners) = [placed.thing.kind for placed in things], _table_of(things)
@@ -79,6 +83,8 @@ class SimulatedScans(GeneratedScenes):
             pos, part_rows = pos[below], part_rows[below]
         if crooked:
             pos = bent(pos, rng)
+        if not self.pictures:
+            kinds = ["wall" if kind == "picture" else kind for kind in kinds]
         owner = owners[part_rows]
         # Annotators paint segments, and often miss those at the foot of a thing, so its box starts higher.
         on_floor = pos[:, 2] < rng.uniform(-0.03, 0.09, len(kinds))[owner]
@@ -91,10 +97,10 @@ class SimulatedScans(GeneratedScenes):
 
 def _dwelling(u: Dice, crooked: bool, vacant: bool) -> tuple[Group, list[tuple[float, float]]]:
     """A room, sometimes with another behind one of its walls, and the camera's stations."""
-    doors = 0.5 if crooked else 1  # Where doors are common, the best guess for each step in a wall is one.
-    rooms = [(main := uses.vacant(u) if vacant else uses.furnished(u, doors), 0.0, 0.0)]
+    door_rate = 0.5 if crooked else 1  # Where doors are common, the best guess for each step in a wall is one.
+    rooms = [(main := uses.vacant(u) if vacant else uses.furnished(u, door_rate), 0.0, 0.0)]
     if not vacant and u.chance(0.25):
-        other = uses.side_room(u, doors)
+        other = uses.side_room(u, door_rate)
         rooms.append((other, (main.size[0] + other.size[0]) / 2 + 0.2, u(-0.5, 0.5) * (main.size[1] - other.size[1])))
     things, stations = [], []
     for room, x, y in rooms:

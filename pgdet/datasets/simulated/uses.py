@@ -117,8 +117,8 @@ _USES: dict[Callable[[Room], None], tuple[float, _Range, _Range]] = {
 }
 
 
-def furnished(u: Dice, doors: float, use: Callable[[Room], None] | None = None) -> Room:
-    """With ``doors`` times the usual number of them."""
+def furnished(u: Dice, door_rate: float, use: Callable[[Room], None] | None = None) -> Room:
+    """A room for this use, or for any. The usual number of doors is multiplied by ``door_rate``."""
     use = use or u.choices(list(_USES), [share for share, *_ in _USES.values()])[0]
     room = Room(u, *u.sample([u(*side) for side in _USES[use][1:]], 2))
     around, wet = 2 * sum(room.size), use is _bathroom
@@ -127,14 +127,14 @@ def furnished(u: Dice, doors: float, use: Callable[[Room], None] | None = None) 
             (u(0.1, 0.5), u(0.3, 1.2)), (u(0.15, 0.3) * min(room.size), u(0.6, 1.8)), (u(0.5, 1.3), 0.12)
         )
         room.against_wall([block("wall", depth, width, room.height).backed()], 0, 0)
-    for _ in _times(u, 0 if wet else doors * (0.4 + around / 35)):
+    for _ in _times(u, 0 if wet else door_rate * (0.4 + around / 35)):
         room.against_wall(groups.doorway(u), 0, 0.3)
     for _ in _times(u, 0.1 if wet else around / 16):
         room.against_wall(groups.daylight(u), 0, 0.01, above=1.4)
-    for _ in _times(u, doors * 0.15 * (not wet)):
+    for _ in _times(u, door_rate * 0.15 * (not wet)):
         room.against_wall(groups.closet(u), 0, 0.2)
     use(room)
-    for _ in _times(u, doors * wet):
+    for _ in _times(u, door_rate * wet):
         room.against_wall(groups.doorway(u), 0, 0.05)
     mess = u.pick(0.2, 1, 1.5, 3.5)
     _along_walls(
@@ -156,5 +156,5 @@ def vacant(u: Dice) -> Room:
     return Room(u, u(2, 7), u(2, 7))
 
 
-def side_room(u: Dice, doors: float) -> Room:
-    return furnished(u, doors, u.pick(_bathroom, _bathroom, _bathroom, _bedroom, _kitchen))
+def side_room(u: Dice, door_rate: float) -> Room:
+    return furnished(u, door_rate, u.pick(_bathroom, _bathroom, _bathroom, _bedroom, _kitchen))
