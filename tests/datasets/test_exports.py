@@ -9,6 +9,7 @@ import torch
 
 from pgdet import InputError
 from pgdet.datasets import GeneratedRooms, open_dataset
+from tests.helpers import flags
 
 TURN_AND_SHIFT = np.array([[0.0, -1, 0, 5], [1, 0, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
 
@@ -77,12 +78,7 @@ def test_pointnet2_pickles_train_a_labeller_and_no_detector(tmp_path, run, refus
     assert torch.equal(open_dataset(tmp_path, "train")[1].point_labels, rooms[1].point_labels)
     train = "train", "--data", tmp_path, "--out", tmp_path / "run", "--gin_param=Recipe.epochs = 1"
     assert "needs boxes" in refused(*train, "--gin_file=experiments/votenet_scannet.gin")
-    run(
-        *train,
-        "--gin_file=models/labeller.gin",
-        "--gin_param=Blocks.points = 1024",
-        "--gin_param=Recipe.batch_size = 4",
-    )
+    run(*train, *flags(["models/labeller.gin"], ["Blocks.points = 1024", "Recipe.batch_size = 4"]))
     assert (tmp_path / "run/weights.safetensors").exists()
 
 

@@ -77,8 +77,7 @@ def on_wall(u: Dice) -> Thing:
 
 def strewn(u: Dice, depth: float, width: float, z: float, per_square_metre: float) -> Group:
     """Oddments on a top that is centred on the origin."""
-    count = int(depth * width * per_square_metre * u(0, 2) + u.random())
     return [
         oddment(u, u.pick(0.15, 0.25, 0.4)).at(u(-0.35, 0.35) * depth, u(-0.42, 0.42) * width, z, u.pick(0, u(0, 3.2)))
-        for _ in range(count)
+        for _ in u.times(depth * width * per_square_metre * u(0, 2))
     ]

@@ -55,16 +55,16 @@ class SimulatedScans(GeneratedScenes):
     ) -> None:
         super().__init__(split, train_count, val_count, seed)
         require_count("SimulatedScans", 1000, points=points)
-        self.shares = {"crooked": crooked, "vacant": vacant, "cropped": cropped}
-        require_share("SimulatedScans", single_frames=single_frames, **self.shares)
+        require_share("SimulatedScans", single_frames=single_frames, crooked=crooked, vacant=vacant, cropped=cropped)
         require_choice("SimulatedScans.pictures", pictures, (True, False))
         self.points, self.single_frames, self.raw_frames, self.pictures = points, single_frames, raw_frames, pictures
+        self.crooked, self.vacant, self.cropped = crooked, vacant, cropped
         self.description = f"simulated scans, {split} split of {len(self)}"
 
     def get(self, index: int) -> Data:
         rng = self.generator(index)
         # Drawn apart, so that a share leaves the other scans as they are.
-        crooked, vacant, cropped = rng.spawn(1)[0].random(3) < [*self.shares.values()]
+        crooked, vacant, cropped = rng.spawn(1)[0].random(3) < (self.crooked, self.vacant, self.cropped)
         planes = ("floor", "ceiling") if crooked else ("floor", "ceiling", "wall")  # Uneven walls keep their vertices.
         pos = np.empty(0)
         while len(pos) < self.points / 4:

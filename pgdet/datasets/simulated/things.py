@@ -18,6 +18,10 @@ class Dice(random.Random):
     def chance(self, share: float) -> bool:
         return self.random() < share
 
+    def times(self, expected: float) -> range:
+        """So many turns on average."""
+        return range(int(expected + self.random()))
+
     def pick(self, *options: _Option) -> _Option:
         return options[int(self.random() * len(options))]
 

@@ -8,14 +8,10 @@ from pgdet.datasets.simulated.room import Room
 from pgdet.datasets.simulated.things import Dice, block
 
 
-def _times(u: Dice, expected: float) -> range:
-    return range(int(expected + u.random()))
-
-
 def _along_walls(room: Room, *wishes: tuple[Arrangement, float]) -> None:
     """Each arrangement, about so many times. One that finds no place may yet stand free."""
     for arrange, expected in wishes:
-        for _ in _times(room.u, expected):
+        for _ in room.u.times(expected):
             group = arrange(room.u)
             if (room.u.chance(0.06) or not room.against_wall(group)) and room.u.chance(0.5):
                 room.anywhere(group)
@@ -23,7 +19,7 @@ def _along_walls(room: Room, *wishes: tuple[Arrangement, float]) -> None:
 
 def _in_the_open(room: Room, *wishes: tuple[Arrangement, float]) -> None:
     for arrange, expected in wishes:
-        for _ in _times(room.u, expected):
+        for _ in room.u.times(expected):
             room.anywhere(arrange(room.u), room.u.pick(0.02, 0.02, 0.02, 0.5))
 
 
@@ -61,7 +57,7 @@ def _bathroom(room: Room) -> None:
     u, short = room.u, int(room.size[1] > room.size[0])
     if u.chance(0.7):
         room.against_wall(groups.bathing(u, min(min(room.size) - 0.01, u(1.5, 1.8))), 0, 0.02, short + u.pick(0, 2))
-    for _ in _times(u, 1.05):
+    for _ in u.times(1.05):
         room.against_wall([fixtures.toilet(u).backed()], 0.06)
     room.against_wall(groups.washing(u), 0, 0.1)
 
@@ -122,19 +118,19 @@ def furnished(u: Dice, door_rate: float, use: Callable[[Room], None] | None = No
     use = use or u.choices(list(_USES), [share for share, *_ in _USES.values()])[0]
     room = Room(u, *u.sample([u(*side) for side in _USES[use][1:]], 2))
     around, wet = 2 * sum(room.size), use is _bathroom
-    for _ in _times(u, 0.8 * (not wet)):  # pillars, chimneys, built-in corners and stubs of walls
+    for _ in u.times(0.8 * (not wet)):  # pillars, chimneys, built-in corners and stubs of walls
         depth, width = u.pick(
             (u(0.1, 0.5), u(0.3, 1.2)), (u(0.15, 0.3) * min(room.size), u(0.6, 1.8)), (u(0.5, 1.3), 0.12)
         )
         room.against_wall([block("wall", depth, width, room.height).backed()], 0, 0)
-    for _ in _times(u, 0 if wet else door_rate * (0.4 + around / 35)):
+    for _ in u.times(0 if wet else door_rate * (0.4 + around / 35)):
         room.against_wall(groups.doorway(u), 0, 0.3)
-    for _ in _times(u, 0.1 if wet else around / 16):
+    for _ in u.times(0.1 if wet else around / 16):
         room.against_wall(groups.daylight(u), 0, 0.01, above=1.4)
-    for _ in _times(u, door_rate * 0.15 * (not wet)):
+    for _ in u.times(door_rate * 0.15 * (not wet)):
         room.against_wall(groups.closet(u), 0, 0.2)
     use(room)
-    for _ in _times(u, door_rate * wet):
+    for _ in u.times(door_rate * wet):
         room.against_wall(groups.doorway(u), 0, 0.05)
     mess = u.pick(0.2, 1, 1.5, 3.5)
     _along_walls(
@@ -144,9 +140,9 @@ def furnished(u: Dice, door_rate: float, use: Callable[[Room], None] | None = No
     )
     _in_the_open(room, (alone(clutter.on_floor, turn=2), mess / 2))
     for design, expected in (fixtures.picture, u.pick(0, 0, 1, 3)), (clutter.on_wall, around / 7):
-        for _ in _times(u, expected):
+        for _ in u.times(expected):
             room.against_wall(hung(design)(u), 0, 0.01)
-    for _ in _times(u, mess):
+    for _ in u.times(mess):
         x, y = (u(-0.6, 0.6) * side for side in room.size)
         room.things.append(clutter.ghost(u).at(x, y, u.pick(u(-0.6, 0), u(0, 2)), u(0, 6.3)))
     return room

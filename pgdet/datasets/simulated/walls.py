@@ -13,7 +13,7 @@ def flat(start: float, end: float, height: float, skirting: float) -> list[Part]
 
 def uneven(u: Dice, start: float, end: float, height: float) -> list[Part]:
     """Bays that step back, lean and bulge. Among flat walls alone, a model takes any relief for a door or a curtain."""
-    steps = sorted(u(start, end) for _ in range(int((end - start) * u(0, 0.9) + u.random())))
+    steps = sorted(u(start, end) for _ in u.times((end - start) * u(0, 0.9)))
     parts, last = [], 0.0
     for a, b in itertools.pairwise([start, *steps, end]):
         x = -u.pick(0, 0, u(0.02, 0.08), u(0.05, DEEPEST_BAY))
